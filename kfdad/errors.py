@@ -1,0 +1,21 @@
+"""Errors that a user can act on. Anything else that is raised is a bug."""
+
+
+class KfdadError(Exception):
+    """A failure whose message names the cause and, where there is one, the cure."""
+
+
+class InputError(KfdadError):
+    """A file, option or request is malformed or past a limit."""
+
+
+class DeniedError(KfdadError):
+    """The caller may not do this."""
+
+
+class NotRunningError(KfdadError):
+    """The daemon cannot be reached."""
+
+
+class RadioError(KfdadError):
+    """Scanning is impossible just now. The message never names a network."""

@@ -1,0 +1,38 @@
+"""Choose the few channels that tell the places around here apart."""
+
+import numpy as np
+
+from kfdad.positioning.features import Array, strength
+from kfdad.positioning.matcher import Evidence
+
+# Radar and 6 GHz channels may not be probed, so a card waits there for a beacon.
+_PROBE_S = 0.06
+_LISTEN_S = 0.11
+# Flattens the likelihood, to take in the places that a walker will reach next.
+_LOOK_AROUND = 0.4
+_MIN_KNOWN_SHARE = 0.8
+
+
+def dwell_s(mhz: int) -> float:
+    """About how long a scan stays on this channel, by mac80211's timings."""
+    return _LISTEN_S if 5250 < mhz < 5730 or mhz > 5900 else _PROBE_S
+
+
+def telling_channels(evidence: Evidence, ap_mhz: Array, budget_s: float) -> tuple[int, ...] | None:
+    """The most telling channels that fit the budget, or None if the channels are not known."""
+    projector, log_likelihood = evidence.match.projector, evidence.match.log_likelihood
+    nearby = np.exp(_LOOK_AROUND * (log_likelihood - log_likelihood.max()))
+    nearby /= nearby.sum()
+    features = projector.expected_presence[:-1] * strength(projector.expected_dbm[:-1], 2)
+    variance = np.maximum(features**2 @ nearby - (features @ nearby) ** 2, 0)
+    channels, channel = np.unique(ap_mhz[projector.aps], return_inverse=True)
+    # Roots, so that one loud access point does not decide. Loudness breaks ties in a site of one place.
+    worth = np.bincount(channel, np.sqrt(variance) + 0.1 * features @ nearby)
+    if worth[channels > 0].sum() <= _MIN_KNOWN_SHARE * worth.sum():
+        return None
+    chosen = []
+    for _, mhz in sorted((-value / dwell_s(mhz), mhz) for value, mhz in zip(worth, channels.tolist(), strict=True)):
+        if mhz and dwell_s(mhz) <= budget_s:
+            budget_s -= dwell_s(mhz)
+            chosen.append(mhz)
+    return tuple(sorted(chosen))

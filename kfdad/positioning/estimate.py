@@ -1,0 +1,64 @@
+"""From a probability for each place to one point, with its spread, and to rooms."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kfdad.positioning.features import Array
+from kfdad.positioning.model import Model
+from kfdad.positioning.settings import Settings
+
+# In a site with both kinds of place, a point or a room needs this much probability behind it.
+_MIN_SHARE = 0.2
+_MEDIAN_STEPS = 3
+_MEDIAN_SOFTENING_M = 1.0
+_MIN_RADIUS_M = 1.0
+_MIN_ROOM_ODDS = 1e-4
+_DRIFT_POWER = 0.5
+
+
+class Point(NamedTuple):
+    point_m: complex
+    floor: int
+    spread_m: float
+
+
+def best_point(model: Model, places: Array, probability: Array) -> Point | None:
+    points_m, floors = model.places.point_m[places], model.places.floor[places]
+    mapped = ~np.isnan(points_m)
+    if not mapped.all():
+        points_m, floors, probability = points_m[mapped], floors[mapped], probability[mapped]
+        if probability.sum() < _MIN_SHARE:
+            return None
+    floor = int(np.bincount(floors, probability).argmax())
+    weights = probability * (floors == floor)
+    point_m = complex(weights @ points_m / weights.sum())
+    if model.settings.estimate == "median":
+        # Weiszfeld's iteration. Between two likely corridors the mean is in neither.
+        for _ in range(_MEDIAN_STEPS):
+            pull = weights / np.sqrt(np.abs(points_m - point_m) ** 2 + _MEDIAN_SOFTENING_M**2)
+            point_m = complex(pull @ points_m / pull.sum())
+    spread_m = float(probability @ np.abs(points_m - point_m) / probability.sum())
+    return Point(point_m, floor, spread_m)
+
+
+def radius_m(settings: Settings, spread_m: float, strangeness: float) -> float:
+    """Wider for a scan that is stranger than held-out ones were, as scans become with time."""
+    drift = max(strangeness / settings.usual_strangeness, 1.0) ** _DRIFT_POWER
+    return max(_MIN_RADIUS_M, settings.radius_scale * spread_m * drift)
+
+
+def room_probabilities(model: Model, places: Array, probability: Array) -> Array | None:
+    """[rooms], given that this is one of them."""
+    if not model.rooms:
+        return None
+    mass = np.bincount(model.places.room[places] + 1, probability, len(model.rooms) + 1)[1:]
+    if mass.sum() < _MIN_SHARE:
+        return None
+    return sharpen(mass, model.settings.room_sharpness)
+
+
+def sharpen(mass: Array, power: float) -> Array:
+    """Probabilities along the last axis, none of them zero."""
+    sharpened = (mass / mass.max(axis=-1, keepdims=True) + _MIN_ROOM_ODDS) ** power
+    return sharpened / sharpened.sum(axis=-1, keepdims=True)

@@ -1,0 +1,67 @@
+"""Between a site's metres and latitude and longitude."""
+
+import math
+from typing import NamedTuple
+
+from kfdad.errors import InputError
+
+# WGS 84. Over a building the ellipsoid is flat to within millimetres.
+_EQUATOR_RADIUS_M = 6_378_137.0
+_ECCENTRICITY_SQUARED = 0.00669437999014
+_MIN_BASELINE_M = 1.0
+# Web Mercator metres are twice too long at 60 degrees; a typing slip is far more.
+_MAX_SCALE_ERROR = 3.0
+
+
+class Anchor(NamedTuple):
+    x: float
+    y: float
+    latitude: float
+    longitude: float
+
+
+def _metres_per_degree(latitude: float) -> tuple[float, float]:
+    """Eastward and northward."""
+    flattening = 1 - _ECCENTRICITY_SQUARED * math.sin(math.radians(latitude)) ** 2
+    east_m = _EQUATOR_RADIUS_M * math.cos(math.radians(latitude)) / flattening**0.5
+    north_m = _EQUATOR_RADIUS_M * (1 - _ECCENTRICITY_SQUARED) / flattening**1.5
+    return math.radians(east_m), math.radians(north_m)
+
+
+def _wrapped(longitude: float) -> float:
+    return (longitude + 180) % 360 - 180
+
+
+def east_north_m(latitude: float, longitude: float, origin: Anchor) -> complex:
+    east_m, north_m = _metres_per_degree(origin.latitude)
+    return complex(_wrapped(longitude - origin.longitude) * east_m, (latitude - origin.latitude) * north_m)
+
+
+class GeoReference(NamedTuple):
+    """Two anchors, which fix a site's position, turn and scale."""
+
+    first: Anchor
+    second: Anchor
+
+    def _baselines_m(self) -> tuple[complex, complex]:
+        on_plan = complex(self.second.x - self.first.x, self.second.y - self.first.y)
+        return on_plan, east_north_m(self.second.latitude, self.second.longitude, self.first)
+
+    def check(self) -> None:
+        if not all(abs(anchor.latitude) < 90 and abs(anchor.longitude) <= 180 for anchor in self):
+            raise InputError("latitude must be between -90 and 90, and longitude between -180 and 180")
+        on_plan_m, on_earth_m = map(abs, self._baselines_m())
+        if not _MIN_BASELINE_M <= on_plan_m < math.inf:
+            raise InputError("the two points are too close together; choose opposite corners")
+        if not 1 / _MAX_SCALE_ERROR < on_earth_m / on_plan_m < _MAX_SCALE_ERROR:
+            raise InputError(
+                f"the points are {on_plan_m:.1f} m apart on the plan but {on_earth_m:.1f} m apart"
+                " on Earth; check the latitudes, the longitudes and the plan's scale"
+            )
+
+    def to_degrees(self, x: float, y: float) -> tuple[float, float]:
+        on_plan, on_earth = self._baselines_m()
+        offset_m = complex(x - self.first.x, y - self.first.y) * on_earth / on_plan
+        east_m, north_m = _metres_per_degree(self.first.latitude)
+        latitude = self.first.latitude + offset_m.imag / north_m
+        return round(latitude, 7), round(_wrapped(self.first.longitude + offset_m.real / east_m), 7)
