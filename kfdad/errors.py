@@ -19,3 +19,7 @@ class NotRunningError(KfdadError):
 
 class RadioError(KfdadError):
     """Scanning is impossible just now. The message never names a network."""
+
+
+class ScanAbortedError(RadioError):
+    """The driver needed the radio for something else, such as roaming. The next scan may well work."""

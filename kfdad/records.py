@@ -2,6 +2,9 @@
 
 from typing import Any, Literal, NamedTuple
 
+# Imported surveys that had no clock count from zero, and stay below this.
+EARLIEST_REAL_TIME = 9e8
+
 
 class Reading(NamedTuple):
     """One access point, heard once."""
@@ -11,6 +14,11 @@ class Reading(NamedTuple):
     mhz: int | None = None
     age_s: float = 0.0
     ssid: str | None = None
+
+    @property
+    def opted_out(self) -> bool:
+        """Its owner asks, by the usual convention, that it not be used for positioning."""
+        return self.ssid is not None and self.ssid.endswith("_nomap")
 
 
 class Place(NamedTuple):

@@ -55,7 +55,7 @@ def learned_findings(tracker: Tracker) -> dict[str, Any]:
     def listed(chosen: Array) -> list[dict[str, Any]]:
         return [
             {"bssid": model.bssids[ap], "near": _loudest_place(model, ap), "shift_db": round(float(shift_db))}
-            for ap, shift_db in zip(np.flatnonzero(chosen), learned.shift_db[chosen], strict=True)
+            for ap, shift_db in zip(np.flatnonzero(chosen).tolist(), learned.shift_db[chosen], strict=True)
         ]
 
     travelling = learned.travel > 0

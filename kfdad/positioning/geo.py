@@ -32,7 +32,7 @@ def _wrapped(longitude: float) -> float:
     return (longitude + 180) % 360 - 180
 
 
-def east_north_m(latitude: float, longitude: float, origin: Anchor) -> complex:
+def _east_north_m(latitude: float, longitude: float, origin: Anchor) -> complex:
     east_m, north_m = _metres_per_degree(origin.latitude)
     return complex(_wrapped(longitude - origin.longitude) * east_m, (latitude - origin.latitude) * north_m)
 
@@ -45,7 +45,7 @@ class GeoReference(NamedTuple):
 
     def _baselines_m(self) -> tuple[complex, complex]:
         on_plan = complex(self.second.x - self.first.x, self.second.y - self.first.y)
-        return on_plan, east_north_m(self.second.latitude, self.second.longitude, self.first)
+        return on_plan, _east_north_m(self.second.latitude, self.second.longitude, self.first)
 
     def check(self) -> None:
         if not all(abs(anchor.latitude) < 90 and abs(anchor.longitude) <= 180 for anchor in self):
@@ -58,6 +58,18 @@ class GeoReference(NamedTuple):
                 f"the points are {on_plan_m:.1f} m apart on the plan but {on_earth_m:.1f} m apart"
                 " on Earth; check the latitudes, the longitudes and the plan's scale"
             )
+
+    def to_metres(self, latitude: float, longitude: float) -> tuple[float, float]:
+        on_plan, on_earth = self._baselines_m()
+        offset_m = _east_north_m(latitude, longitude, self.first) * on_plan / on_earth
+        return round(self.first.x + offset_m.real, 2), round(self.first.y + offset_m.imag, 2)
+
+    @classmethod
+    def around(cls, latitude: float, longitude: float) -> "GeoReference":
+        """Metres east and north of a round origin, so that all files of one building agree."""
+        origin = Anchor(0, 0, round(latitude, 1), round(longitude, 1))
+        north = origin.latitude + 0.001
+        return cls(origin, Anchor(0, _east_north_m(north, origin.longitude, origin).imag, north, origin.longitude))
 
     def to_degrees(self, x: float, y: float) -> tuple[float, float]:
         on_plan, on_earth = self._baselines_m()

@@ -71,7 +71,7 @@ class HoldOut:
             rows = np.flatnonzero((fold == number) & findable)
             rows = rows[:: max(len(rows) * len(numbers) // _SAMPLE_SCANS, 1)]
             known = np.bincount(rest.scans.ap, minlength=len(survey.bssids)) > 0
-            asked = [(int(row), self._observation(row, known)) for row in rows]
+            asked = [(row, self._observation(row, known)) for row in rows.tolist()]
             # In order of cluster, so that a small cache of projectors is enough.
             select = Matcher(model).select
             self._folds.append((model, sorted(asked, key=lambda pair: select(pair[1])[0][0])))

@@ -15,10 +15,11 @@ class Locator:
     def in_doubt(self) -> bool:
         return self._current is not None and self._current.in_doubt
 
-    def reset(self) -> None:
+    def reset(self, keep_site: bool = False) -> None:
         if self._current:
             self._current.reset()
-        self._current = None
+        if not keep_site:
+            self._current = None
 
     def step(self, scan: Scan) -> Fix:
         def familiarity(tracker: Tracker) -> tuple[float, bool]:

@@ -1,7 +1,24 @@
 """The choices within the one pipeline, and the two presets that make them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args, get_type_hints
+
+from kfdad.errors import InputError
+
+MAX_CLUSTER_FINGERPRINTS = 4500
+_RANGES: dict[str, tuple[float, float]] = {
+    "core_fingerprints": (10, 3000),
+    "cluster_fingerprints": (0, 3000),
+    "selected_clusters": (1, 10),
+    "power": (0.5, 5),
+    "levelling": (0, 1),
+    "gamma": (0.01, 10),
+    "sharpness": (0.1, 5),
+    "level_weight": (0, 2),
+    "window_scans": (1, 100),
+    "memory": (0, 1),
+    "room_sharpness": (0.1, 10),
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +59,19 @@ class Settings:
     usual_strangeness: float = 0.4
     room_sharpness: float = 1.0
     max_strangeness: float = 0.75
+
+    def __post_init__(self) -> None:
+        for name, kind in get_type_hints(Settings).items():
+            value = getattr(self, name)
+            if kind in (int, float):
+                low, high = _RANGES.get(name, (0.01, 1000))
+                wanted = f"a {'whole ' if kind is int else ''}number from {low} to {high}"
+                valid = type(value) in (int, kind) and low <= value <= high
+            else:
+                choices = get_args(kind) or (True, False)
+                wanted, valid = f"one of {', '.join(map(str, choices)).lower()}", value in choices
+            if not valid:
+                raise InputError(f"{name} must be {wanted}, not {value!r}")
 
 
 DEFAULT = Settings()

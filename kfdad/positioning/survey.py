@@ -77,17 +77,18 @@ def average(rows: Fingerprints, group: Array) -> Fingerprints:
 
 
 def with_visits(scans: Iterable[Scan]) -> Iterable[Scan]:
-    """Name a visit for each scan that has none: a pause or another room or floor starts one."""
-    visit, last_time, last_area = "", -np.inf, None
-    for number, scan in enumerate(scans):
+    """Name a visit for each scan that has none: one for each room, floor and device, until a pause."""
+    open_visits: dict[object, tuple[str, float]] = {}
+    for number, scan in enumerate(scans, 1):
         area = scan.place and (scan.place.floor, scan.place.room, scan.device)
-        if area != last_area or abs(scan.time - last_time) > VISIT_GAP_S:
-            visit = f"from scan {number + 1}"
-        last_time, last_area = scan.time, area
+        visit, last_time = open_visits.get(area, ("", -np.inf))
+        if not 0 <= scan.time - last_time <= VISIT_GAP_S:
+            visit = f"from scan {number}"
+        open_visits[area] = visit, scan.time
         yield scan if scan.visit else scan._replace(visit=visit)
 
 
-def _distinct(scans: Iterable[Scan]) -> list[Scan]:
+def distinct(scans: Iterable[Scan]) -> list[Scan]:
     """Without empty, partial or unplaced scans, and without repeats of a driver's cache."""
     usable = [scan for scan in with_visits(scans) if scan.place and scan.readings and not scan.channels_mhz]
     return usable[:1] + [
@@ -126,7 +127,7 @@ def _locate_scans(where: list[Place], cell_m: float) -> tuple[tuple[str, ...], t
 
 
 def tabulate(all_scans: Iterable[Scan], cell_m: float, ignored: Collection[str] = ()) -> Survey:
-    scans = _distinct(all_scans)
+    scans = distinct(all_scans)
     heard = [[reading for reading in readings if reading.bssid not in ignored] for readings in _unmasked(scans)]
     readings = [reading for scan in heard for reading in scan]
     if not readings:

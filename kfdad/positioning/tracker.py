@@ -30,6 +30,7 @@ class Tracker:
         self._window = Window(len(model.bssids), settings.window_scans, settings.adaptive)
         self._filter = ParticleFilter(model.places, settings.particles, settings.memory)
         self._room = RoomChoice()
+        self.evidence: Evidence | None = None  # the latest, from which channels are chosen
         self.reset()
 
     def reset(self) -> None:
@@ -37,7 +38,6 @@ class Tracker:
         self._window.reset()
         self._filter.reset()
         self._room.reset()
-        self.evidence: Evidence | None = None
         self._fix = Fix(-math.inf, "unknown")
         self._levels: dict[str, float] | None = None
         self._rooms: Array | None = None
@@ -115,4 +115,6 @@ class Tracker:
             return fix
         room = self._room.step(self._rooms, self._window.fullness)
         floor = fix.floor or self.model.floor_of_room(room)
-        return fix._replace(room=self.model.rooms[room], floor=floor, room_probability=round(float(self._rooms[room]), 3))
+        return fix._replace(
+            room=self.model.rooms[room], floor=floor, room_probability=round(float(self._rooms[room]), 3)
+        )

@@ -1,0 +1,3 @@
+from kfdad.cli import main
+
+main()

@@ -1,0 +1,80 @@
+"""What the commands share: exit codes, common options, and text that is safe on a terminal."""
+
+import enum
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kfdad.records import Fix
+
+
+class Exit(enum.IntEnum):
+    OK = 0
+    FAILED = 1
+    INPUT = 2
+    UNKNOWN = 3
+    UNAVAILABLE = 4
+    NOT_RUNNING = 5
+    DENIED = 6
+    INTERRUPTED = 130
+
+
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+site_option = click.option("--site", metavar="NAME", help="The site, if there are several.")
+
+
+def printable(text: str) -> str:
+    """Strangers name networks, and an escape sequence in a name must not reach the terminal."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def say(text: str, err: bool = False) -> None:
+    click.echo(printable(text), err=err)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def say_table(rows: Sequence[Sequence[str]], right_from: int | None = None) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        aligned = (
+            cell.rjust(width) if right_from is not None and index >= right_from else cell.ljust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
+        say("  ".join(aligned).rstrip())
+
+
+def describe(fix: Fix) -> str:
+    if fix.state == "unavailable":
+        return f"unavailable: {fix.reason}"
+    if fix.state == "unknown":
+        return "unknown: this is no surveyed place"
+    parts = [
+        fix.room and f"{fix.room} ({fix.room_probability or 0:.0%})",
+        fix.floor and f"floor {fix.floor}",
+        fix.x is not None and f"x {fix.x:.1f} y {fix.y:.1f} m, within {fix.radius_m:.1f} m",
+    ]
+    return ", ".join(part for part in parts if part)
+
+
+def say_fix(fix: Fix, as_json: bool) -> None:
+    click.echo(json.dumps(fix.to_dict()) if as_json else printable(describe(fix)))
+
+
+def progress(what: str, unit: str, total: int | None = None, iterable: Any = None) -> Any:
+    """A bar on a terminal, and nothing when piped."""
+    from tqdm import tqdm
+
+    return tqdm(iterable, what, total, unit=f" {unit}", leave=False, disable=None)
+
+
+def refuse_overwriting(output: Path, *inputs: Path) -> None:
+    if output.exists() and any(output.samefile(each) for each in inputs):
+        raise click.BadParameter(f"{output} is also an input, and would be lost")

@@ -1,0 +1,63 @@
+"""Ask the running daemon."""
+
+import json
+import sys
+
+import click
+
+from kfdad import client, manage
+from kfdad.cli.output import Exit, json_option, say, say_fix, say_table
+from kfdad.records import Fix
+
+
+def _exit_code(fix: Fix) -> Exit:
+    if (fix.reason or "").startswith("no permission:"):
+        return Exit.DENIED
+    return {"located": Exit.OK, "unknown": Exit.UNKNOWN, "unavailable": Exit.UNAVAILABLE}[fix.state]
+
+
+@click.command()
+@json_option
+def where(as_json: bool) -> None:
+    """Print where the laptop is now.
+
+    Exits with 0 if it is located, 3 if the place is unknown, and 4 if there is no position to be had.
+    """
+    fix = client.get_position()
+    say_fix(fix, as_json)
+    sys.exit(_exit_code(fix))
+
+
+@click.command()
+@json_option
+def watch(as_json: bool) -> None:
+    """Print each new position, until interrupted."""
+    for fix in client.watch():
+        say_fix(fix, as_json)
+        if _exit_code(fix) is Exit.DENIED:
+            sys.exit(Exit.DENIED)
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Print what the daemon is doing, without starting a scan."""
+    reply = manage.ask("status")
+    if as_json:
+        click.echo(json.dumps(reply))
+    else:
+        say_table([[key, str(value)] for key, value in reply.items() if key != "paused"])
+
+
+@click.command()
+def pause() -> None:
+    """Stop all scanning, until `kfdad resume` or a reboot."""
+    manage.ask("pause")
+    say("Paused. `kfdad resume` starts again.")
+
+
+@click.command()
+def resume() -> None:
+    """Scan again whenever somebody listens."""
+    manage.ask("resume")
+    say("Resumed.")

@@ -1,0 +1,1 @@
+"""Measure kfdad beside its baselines on a survey, and show the result."""

@@ -1,0 +1,65 @@
+"""The k-nearest-neighbour methods that kfdad is measured against."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from kfdad.positioning.features import SILENT_DBM, TINY, Array, sorensen, strength
+from kfdad.positioning.survey import DEFAULT_FLOOR
+from kfdad.records import Fix, Place, Scan
+
+_RADAR_K = 3
+_WEIGHTED_K = 5
+
+
+class Neighbours:
+    """Searches every scan of the survey."""
+
+    def __init__(self, survey: Sequence[Scan]) -> None:
+        placed = [scan for scan in survey if scan.place]
+        self._places = [scan.place for scan in placed if scan.place]
+        self._index: dict[str, int] = {}
+        aps = [self._index.setdefault(each.bssid, len(self._index)) for scan in placed for each in scan.readings]
+        scans = np.repeat(np.arange(len(placed)), [len(scan.readings) for scan in placed])
+        dbm = np.array([each.dbm for scan in placed for each in scan.readings], np.float32)
+        shape = len(self._index), len(placed)
+        self._levels = csr_matrix((dbm - SILENT_DBM, (aps, scans)), shape)
+        self._features = csr_matrix((strength(dbm, 2), (aps, scans)), shape)
+        self._squares = np.bincount(scans, (dbm - SILENT_DBM) ** 2, len(placed))
+        self._totals = np.bincount(scans, strength(dbm, 2), len(placed))
+
+    def radar(self, scans: Sequence[Scan]) -> Iterator[Fix]:
+        """Bahl and Padmanabhan, 2000: the plain mean of the three nearest by Euclidean distance in dBm."""
+        for scan in scans:
+            aps, dbm = self._known(scan)
+            distances = self._squares - 2 * (dbm - SILENT_DBM) @ self._levels[aps]
+            nearest = np.argsort(distances, kind="stable")[:_RADAR_K]
+            yield self._vote(scan, nearest, np.ones(len(nearest)))
+
+    def weighted(self, scans: Sequence[Scan]) -> Iterator[Fix]:
+        """The five nearest by Sørensen distance on squared strengths, weighted by its inverse."""
+        for scan in scans:
+            aps, dbm = self._known(scan)
+            distances = sorensen(strength(dbm, 2), self._features[aps].toarray(), self._totals)
+            nearest = np.argsort(distances, kind="stable")[:_WEIGHTED_K]
+            yield self._vote(scan, nearest, 1 / (np.maximum(distances[nearest], 0) + TINY))
+
+    def _known(self, scan: Scan) -> tuple[Array, Array]:
+        known = [reading for reading in scan.readings if reading.bssid in self._index]
+        return np.array([self._index[each.bssid] for each in known], int), np.array([each.dbm for each in known], float)
+
+    def _vote(self, scan: Scan, nearest: Array, weights: Array) -> Fix:
+        voters: list[tuple[Place, float]] = [(self._places[row], w) for row, w in zip(nearest, weights, strict=True)]
+        rooms: dict[str | None, float] = defaultdict(float)
+        floors: dict[str, float] = defaultdict(float)
+        points = [(complex(place.x, place.y), w) for place, w in voters if place.x is not None and place.y is not None]
+        for place, weight in voters:
+            rooms[place.room] += weight
+            floors[place.floor or DEFAULT_FLOOR] += weight
+        fix = Fix(scan.time, "located", room=max(rooms, key=rooms.__getitem__))
+        if not points:
+            return fix
+        mean = sum(point * weight for point, weight in points) / sum(weight for _, weight in points)
+        return fix._replace(x=mean.real, y=mean.imag, floor=max(floors, key=floors.__getitem__))

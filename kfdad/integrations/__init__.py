@@ -1,0 +1,1 @@
+"""Consumers of the position. They are clients, and run as the user."""

@@ -1,0 +1,1 @@
+"""Where scans come from, and when to ask for one."""

@@ -1,0 +1,166 @@
+"""Wire the parts together, and run them until told to stop."""
+
+import asyncio
+import fcntl
+import logging
+import os
+import resource
+import signal
+import time
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from kfdad import paths
+from kfdad.bus import Bus
+from kfdad.errors import InputError, KfdadError
+from kfdad.positioning.locator import Locator
+from kfdad.positioning.tracker import Tracker
+from kfdad.radio.base import Radio
+from kfdad.radio.replay import Replay
+from kfdad.service import nmea, systemd
+from kfdad.service.access import Access
+from kfdad.service.config import Config
+from kfdad.service.control import Control
+from kfdad.service.dbus_api import DbusApi
+from kfdad.service.engine import Engine
+from kfdad.service.library import Library
+from kfdad.service.power import follow_power
+from kfdad.service.sockets import Listener
+from kfdad.service.stream import Stream
+from kfdad.storage.modelfile import load_model
+from kfdad.storage.scanlog import read_log
+
+log = logging.getLogger(__name__)
+
+_PAUSE_FILE = "paused"
+
+
+def open_radio(config: Config, bus: Bus) -> Radio:
+    if config.backend != "replay":
+        from kfdad.radio.auto import live_radio  # pyroute2 is large, and a replay does without
+
+        return live_radio(config.backend, config.interface, bus)
+    if config.replay is None:
+        raise InputError("`backend: replay` needs `replay: LOG`")
+    deque(read_log(Path(config.replay)), 0)  # so that a bad line stops the daemon now and not midway
+    return Replay(read_log(Path(config.replay)), config.speed)
+
+
+class Daemon:
+    def __init__(self, configure: Callable[[], Config], radio: Callable[[Config, Bus], Radio] = open_radio) -> None:
+        self._configure, self._open_radio = configure, radio
+        self._config = config = configure()
+        self._bus = Bus(config.bus)
+        self._engine = Engine(radio(config, self._bus), Locator())
+        self._runtime_dir = paths.runtime_dir(config.runtime_dir)
+        self._runtime_dir.mkdir(0o755, parents=True, exist_ok=True)
+        self._library = self._open_library(config)
+        self._status = ""
+        # A pause outlasts a crash or an upgrade, but not a reboot.
+        self._engine.paused = (self._runtime_dir / _PAUSE_FILE).exists()
+        self._engine.on_change = self._on_change
+
+        access = Access(self._bus)
+        DbusApi(self._bus, self._engine, access)
+        follow_power(self._bus, self._engine)
+        # Open to all where polkit decides about each caller.
+        mode = 0o666 if access.serves_others else 0o600
+        servers = {
+            paths.POSITION_SOCKET: Stream(self._engine, access).serve,
+            paths.CONTROL_SOCKET: Control(self._engine, self._library, access).serve,
+            nmea.SOCKET: nmea.Nmea(self._engine).serve,
+        }
+        self._listeners = {name: Listener(self._runtime_dir / name, mode, serve) for name, serve in servers.items()}
+
+    def _open_library(self, config: Config) -> Library | None:
+        if config.model:
+            self._engine.locator.trackers[0] = Tracker(load_model(Path(config.model)).model)
+            return None
+        state_dir = paths.state_dir(config.state_dir)
+        state_dir.mkdir(0o700, parents=True, exist_ok=True)
+        try:
+            fcntl.flock(os.open(state_dir, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise KfdadError(f"another kfdad uses {state_dir}; stop it, or set KFDAD_STATE_DIR") from None
+        return Library(state_dir, self._engine, config.method)
+
+    async def run(self) -> None:
+        loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            loop.add_signal_handler(number, stopping.set)
+        reloading = asyncio.Event()
+        loop.add_signal_handler(signal.SIGHUP, reloading.set)
+        jobs = [self._bus.run(), self._engine.run(), self._reload_when(reloading), stopping.wait()]
+        tasks = [asyncio.create_task(job) for job in jobs + ([self._library.run()] if self._library else [])]
+        watchdog = asyncio.create_task(systemd.feed_watchdog(lambda: self._engine.alive))
+        try:
+            await self._bus.tried.wait()  # or polkit could not be asked about the first caller
+            inherited = systemd.inherited_sockets()
+            for name, listener in self._listeners.items():
+                if name != nmea.SOCKET or self._config.geoclue:
+                    await listener.open(inherited.get(name))
+            log.info("ready on %s", self._runtime_dir / paths.POSITION_SOCKET)
+            systemd.notify("READY=1")
+            self._on_change()
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            systemd.notify("STOPPING=1")
+            for listener in self._listeners.values():
+                listener.close()
+            for task in (*tasks, watchdog):
+                task.cancel()
+            if self._library:
+                self._library.save_learned()
+
+    async def _reload_when(self, asked: asyncio.Event) -> None:
+        while await asked.wait():
+            asked.clear()
+            systemd.notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+            try:
+                await self._apply(self._configure())
+                log.info("configuration reloaded")
+            except (KfdadError, OSError) as error:
+                log.error("keeping the old configuration: %s", error)
+            systemd.notify("READY=1")
+
+    async def _apply(self, new: Config) -> None:
+        old = self._config
+        if fixed := [key for key in ("runtime_dir", "state_dir", "bus", "model") if vars(new)[key] != vars(old)[key]]:
+            raise InputError(f"a change of {fixed[0]} needs a restart")
+        if any(vars(new)[key] != vars(old)[key] for key in ("backend", "interface", "replay", "speed")):
+            radio = self._open_radio(new, self._bus)
+            self._engine.radio.rest()
+            self._engine.radio = radio
+            self._engine.start_afresh()
+        if self._library and new.method != old.method:
+            self._library.settings = new.method
+            self._library.changed()
+        if new.geoclue != old.geoclue:
+            self._listeners[nmea.SOCKET].close()
+            if new.geoclue:
+                await self._listeners[nmea.SOCKET].open()
+        self._config = new
+
+    def _on_change(self) -> None:
+        status = self._engine.status()
+        line = status["reason"] or status["state"]
+        if line != self._status:
+            self._status = line
+            systemd.notify(f"STATUS={line}")
+            pause_file = self._runtime_dir / _PAUSE_FILE
+            pause_file.touch() if self._engine.paused else pause_file.unlink(missing_ok=True)
+
+
+def serve(configure: Callable[[], Config], radio: Callable[[Config, Bus], Radio] = open_radio) -> None:
+    """`configure` is called again at each reload."""
+    systemd.start_logging()
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft < hard and not os.environ.get("NOTIFY_SOCKET"):  # the unit sets the limit, and forbids this call
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+    async def main() -> None:
+        await Daemon(configure, radio).run()
+
+    asyncio.run(main())

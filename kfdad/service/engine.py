@@ -1,0 +1,274 @@
+"""Scan while somebody listens, locate each scan, and hand out the fix."""
+
+import asyncio
+import contextlib
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from kfdad.errors import RadioError, ScanAbortedError
+from kfdad.positioning.locator import Locator
+from kfdad.positioning.tracker import FORGET_AFTER_S
+from kfdad.radio.base import SCAN_TIMEOUT_S, Radio, boot_time_s
+from kfdad.radio.schedule import Schedule
+from kfdad.records import Fix, Scan
+from kfdad.service.feed import Feed
+
+log = logging.getLogger(__name__)
+
+# A newcomer gets a fix this young without a scan.
+FRESH_S = 5.0
+# Below the 25 s after which D-Bus callers give up.
+WAIT_S = 23.0
+# Nobody watched for this long, so the next fix must not lean on the last.
+_UNWATCHED_S = 10.0
+_MAX_WITHHELD = 2
+_SUSPEND_S = 1.0
+# The last scan of a replay is not outdated the moment that it is published.
+_REPLAY_LINGER_S = 1.0
+PAUSED = "paused: `kfdad resume` starts again"
+NO_SURVEY = "no survey: start one with `kfdad learn ROOM`"
+
+
+def unavailable(reason: str) -> Fix:
+    return Fix(round(time.time(), 3), "unavailable", reason)
+
+
+def _slept_s() -> float:
+    return boot_time_s() - time.monotonic()
+
+
+class Engine:
+    def __init__(self, radio: Radio, locator: Locator) -> None:
+        self.radio, self.locator = radio, locator
+        self.schedule = Schedule()
+        self.paused = self.asleep = self.training = False
+        self.scans = 0
+        self.problem: str | None = None  # with the radio
+        self.on_change: Callable[[], None] = lambda: None
+        self.on_scan: Callable[[], None] = lambda: None
+        self._listeners: set[Feed[Fix]] = set()
+        self._recorders: set[Feed[Scan | RadioError]] = set()
+        self._waiting: dict[Feed[Fix], asyncio.TimerHandle] = {}  # listeners that have had no fix yet
+        self._fix: Fix | None = None
+        self._scanned_s = -math.inf
+        self._busy_since_s = math.inf
+        self._withheld = 0
+        self._announced: str | None = None  # the reason that listeners heard last
+        self._slept_s = _slept_s()
+        self._era = 0  # a scan begun in an earlier one is not believed
+        self._woken = asyncio.Event()
+
+    # What the interfaces ask for
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why there can be no fix, whatever the radio does."""
+        if self.paused:
+            return PAUSED
+        if self.asleep:
+            return "no recent scan: the laptop is asleep"
+        return None if self.locator.trackers or self.training else NO_SURVEY
+
+    @property
+    def alive(self) -> bool:
+        """False once a scan has outlasted every timeout that should have ended it."""
+        return time.monotonic() - self._busy_since_s < 3 * SCAN_TIMEOUT_S
+
+    def status(self) -> dict[str, Any]:
+        """Says nothing of where the laptop is."""
+        reason = self.obstacle or self.problem
+        state = "unavailable" if reason else "scanning" if self._listeners or self._recorders else "idle"
+        counts = {"listeners": len(self._listeners), "scans": self.scans, "sites": len(self.locator.trackers)}
+        return {"state": state, "reason": reason, "backend": self.radio.name, "paused": self.paused, **counts}
+
+    def current_fix(self) -> Fix | None:
+        if reason := self.obstacle:
+            return unavailable(reason)
+        self._notice_suspend()
+        return self._fix if boot_time_s() - self._scanned_s < FRESH_S else None
+
+    async def fresh_fix(self) -> Fix:
+        if fix := self.current_fix():
+            return fix
+        with self.listening() as feed:
+            return await feed.get()
+
+    @contextlib.contextmanager
+    def listening(self) -> Iterator[Feed[Fix]]:
+        """The first fix is a fresh one, and comes within WAIT_S."""
+        feed = Feed[Fix]()
+        if fix := self.current_fix():
+            feed.put(fix)
+        else:
+            late = "no recent scan: the radio is slow; try again"
+            self._waiting[feed] = asyncio.get_running_loop().call_later(
+                WAIT_S, lambda: self._give(feed, unavailable(late))
+            )
+            if self.radio.live and not self._listeners and (idle_s := boot_time_s() - self._scanned_s) > _UNWATCHED_S:
+                self.locator.reset(keep_site=True)
+                if idle_s > FORGET_AFTER_S:
+                    self.schedule.restart()
+        try:
+            with self._joined(self._listeners, feed):
+                yield feed
+        finally:
+            if timer := self._waiting.pop(feed, None):
+                timer.cancel()
+
+    def recording(self) -> contextlib.AbstractContextManager[Feed[Scan | RadioError]]:
+        """Full sweeps, one after another, each begun after this call."""
+        self._era += self.radio.live
+        return self._joined(self._recorders, Feed[Scan | RadioError]())
+
+    @contextlib.contextmanager
+    def _joined(self, group: set[Feed[Any]], feed: Feed[Any]) -> Iterator[Feed[Any]]:
+        group.add(feed)
+        self._wake()
+        try:
+            yield feed
+        finally:
+            group.remove(feed)
+            self._wake()
+
+    def set_paused(self, paused: bool) -> None:
+        if paused != self.paused:
+            self.paused = paused
+            self.start_afresh()
+
+    def set_asleep(self, asleep: bool) -> None:
+        self.asleep = asleep
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        """Believe nothing that was heard so far."""
+        self._era += self.radio.live
+        self._slept_s = _slept_s()
+        self.radio.rest()
+        self.locator.reset()
+        self.sites_changed()
+        if self.paused or self.asleep:
+            for recorder in self._recorders:
+                recorder.put(RadioError(self.obstacle))
+
+    def sites_changed(self) -> None:
+        self._fix = None
+        self.schedule.restart()
+        if reason := self.obstacle:
+            self._publish(unavailable(reason))
+        self._wake()
+
+    # The loop
+
+    async def run(self) -> None:
+        while True:
+            self._woken.clear()
+            self._notice_suspend()
+            if self.paused or self.asleep or not (self._recorders or (self._listeners and self.locator.trackers)):
+                self.radio.rest()
+                await self._woken.wait()
+            elif (delay_s := self._delay_s()) > 0:
+                await self._overhear(delay_s)
+            else:
+                await self._scan()
+
+    def _delay_s(self) -> float:
+        urgent = self._waiting or ((self._recorders or not self.radio.live) and not self.problem)
+        return 0 if urgent else self.schedule.due_s - boot_time_s()
+
+    async def _overhear(self, longest_s: float) -> None:
+        overheard, woken = asyncio.create_task(self.radio.overhear()), asyncio.create_task(self._woken.wait())
+        era = self._era
+        try:
+            await asyncio.wait([overheard, woken], timeout=longest_s, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            woken.cancel()
+            overheard.cancel()
+        self._notice_suspend()
+        if overheard.done() and era == self._era:
+            scan = overheard.result()
+            if scan is None:
+                self.schedule.restart()
+            elif scan.channels_mhz is None or set(scan.channels_mhz) >= set(self._channels() or [0]):
+                self._take(scan, boot_time_s())
+
+    def _channels(self) -> tuple[int, ...] | None:
+        budget_s = self.schedule.budget_s(boot_time_s())
+        return None if budget_s is None or self._recorders or not self.radio.live else self.locator.channels(budget_s)
+
+    async def _scan(self) -> None:
+        era, started_s = self._era, boot_time_s()
+        self._busy_since_s = time.monotonic() if self.radio.live else math.inf
+        outcome: Scan | RadioError
+        try:
+            outcome = await self.radio.scan(self._channels())
+        except RadioError as error:
+            outcome = error
+            if not self.radio.live:
+                await asyncio.sleep(self._scanned_s + _REPLAY_LINGER_S - boot_time_s())
+        self._busy_since_s = math.inf
+        self._notice_suspend()
+        if era != self._era:
+            return
+        for recorder in self._recorders:
+            recorder.put(outcome)
+        if isinstance(outcome, Scan):
+            self._take(outcome, started_s)
+        else:
+            self._fail(outcome)
+
+    def _take(self, scan: Scan, started_s: float) -> None:
+        self.scans += 1
+        self._set_problem(None)
+        if self.obstacle or not self.locator.trackers:
+            return
+        fix = self.locator.step(scan)
+        swept = scan.channels_mhz is None
+        self.schedule.scanned(started_s, boot_time_s(), fix, swept, self.locator.in_doubt)
+        # The next scan follows at once and settles it, which is better than a fix that is probably outdated.
+        doubtful = self.locator.in_doubt or (fix.state == "unknown" and not swept)
+        self._withheld = self._withheld + 1 if doubtful and self.radio.live and self._withheld < _MAX_WITHHELD else 0
+        self._fix, self._scanned_s = None if self._withheld else fix, boot_time_s()
+        if self._fix:
+            self._publish(fix)
+        self.on_scan()
+
+    def _fail(self, error: RadioError) -> None:
+        reason = str(error)
+        self.schedule.failed(boot_time_s())
+        if self.radio.live:
+            self._fix = None
+        # An abort now and then is normal. Say nothing unless the retry fails too.
+        if self.problem or not isinstance(error, ScanAbortedError):
+            fix = unavailable(reason)
+            for feed in list(self._listeners if reason != self._announced else self._waiting):
+                self._give(feed, fix)
+            self._announced = reason
+        self._set_problem(reason)
+
+    def _set_problem(self, problem: str | None) -> None:
+        if problem != self.problem:
+            log.log(logging.WARNING if problem else logging.INFO, "%s", problem or "scanning works again")
+            self.problem = problem
+            self.on_change()
+
+    def _publish(self, fix: Fix) -> None:
+        self._announced = fix.reason
+        for feed in self._listeners:
+            self._give(feed, fix)
+
+    def _give(self, feed: Feed[Fix], fix: Fix) -> None:
+        if timer := self._waiting.pop(feed, None):
+            timer.cancel()
+        feed.put(fix)
+
+    def _wake(self) -> None:
+        self._woken.set()
+        self.on_change()
+
+    def _notice_suspend(self) -> None:
+        """Works without logind, because only one of the two clocks stops."""
+        if _slept_s() - self._slept_s > _SUSPEND_S:
+            self.set_asleep(False)

@@ -1,0 +1,90 @@
+"""Numbers, times and text as spreadsheets write them."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from datetime import datetime
+from functools import lru_cache
+
+from dateutil import parser as dates
+
+from kfdad.errors import InputError
+from kfdad.storage.fields import shown
+
+BLANKS = frozenset(["", "-", "na", "n/a", "nan", "null", "none", "#n/a"])
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*(?:[=+@\t\r]|-(?!\d+$))")
+_UNIT = re.compile(r"\s*(dbm|db|mhz|m)$", re.IGNORECASE)
+_SPACING = str.maketrans({"\N{MINUS SIGN}": "-", **dict.fromkeys(" '\N{RIGHT SINGLE QUOTATION MARK}\xa0\u202f")})
+_GROUPED = {".": re.compile(r"[-+]?\d{1,3}(,\d{3})+(\.\d*)?"), ",": re.compile(r"[-+]?\d{1,3}(\.\d{3})+(,\d*)?")}
+_HAS_COMMA = re.compile(r"[-+]?[\d.]*,\d+([eE][-+]?\d+)?")
+_HAS_POINT = re.compile(r"[-+]?[\d,]*\.\d+")
+_YEAR_FIRST = re.compile(r"\d{4}\D")
+_DAY_FIRST = re.compile(r"\d{1,2}\.\d{1,2}\.")
+_LONGEST_CELL = 64
+_NO_DATE = datetime(2000, 1, 1)  # for a time of day alone; today would differ on a second import
+
+
+def as_text(text: str) -> str:
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def from_text(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
+    """One mark for the whole table, from the cells that leave no doubt."""
+    short = sorted(cell.translate(_SPACING) for cell in cells if len(cell) < _LONGEST_CELL)
+    commas = [cell for cell in short if _HAS_COMMA.fullmatch(cell)]
+    points = [cell for cell in short if _HAS_POINT.fullmatch(cell)]
+    if not commas or any(not _GROUPED[","].fullmatch(cell) for cell in points):
+        return "."
+    if delimiter == ";" or any(not _GROUPED["."].fullmatch(cell) for cell in commas):
+        return ","
+    raise InputError(f"{commas[0]} could have a decimal comma or a thousands comma; save the table with semicolons")
+
+
+@lru_cache(maxsize=4096)
+def parse_number(cell: str, mark: str) -> float:
+    text = _UNIT.sub("", cell[:_LONGEST_CELL].strip()).translate(_SPACING)
+    other = "," if mark == "." else "."
+    if _GROUPED[mark].fullmatch(text):
+        text = text.replace(other, "")
+    try:
+        if other in text or len(cell) > _LONGEST_CELL:
+            raise ValueError
+        value = float(text.replace(mark, "."))
+    except ValueError:
+        raise InputError(f"{shown(cell)} is not a number{' with a decimal comma' * (mark == ',')}") from None
+    return int(value) if value.is_integer() else value
+
+
+def days_come_first(cells: Iterable[str]) -> bool:
+    """Decided by any date in the column that can be read only one way."""
+    doubtful = None
+    for cell in cells:
+        if found := re.match(r"(\d{1,2})[-/.](\d{1,2})[-/.]\d", cell):
+            first, second = map(int, found.groups())
+            if first > 12 or second > 12 or _DAY_FIRST.match(cell):
+                return second <= 12
+            doubtful = doubtful or (cell if first != second else None)
+    if doubtful:
+        raise InputError(f"{shown(doubtful)} could start with the day or the month; say --day-first or --month-first")
+    return False
+
+
+def parse_time(cell: str, mark: str, day_first: bool) -> float:
+    """Seconds, from a date or from a count of seconds, milliseconds, microseconds or nanoseconds."""
+    try:
+        value = parse_number(cell, mark)
+    except InputError:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                day_first = day_first and not _YEAR_FIRST.match(cell)
+                return dates.parse(cell[:_LONGEST_CELL], default=_NO_DATE, dayfirst=day_first).timestamp()
+        except (ValueError, ArithmeticError, OSError):
+            raise InputError(f"{shown(cell)} is not a time") from None
+    for _ in range(3):
+        value = value / 1000 if value > 1e11 else value
+    return value

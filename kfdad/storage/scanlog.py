@@ -1,0 +1,104 @@
+"""The scan log: JSON Lines, one scan a line. docs/formats.md describes it."""
+
+import gzip
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from kfdad.errors import InputError
+from kfdad.records import Reading, Scan, known_fields
+from kfdad.storage import fields
+from kfdad.storage.files import numbered_lines, replacing
+
+MAX_READINGS = 2000  # twice what the kernel keeps
+_MAX_MHZ = 100_000
+_MAX_AGE_S = 1e9
+
+
+def parse_reading(raw: object) -> Reading:
+    entry = fields.mapping(raw, "each of aps")
+    dbm, mhz, age_s, ssid = entry.get("dbm"), entry.get("mhz"), entry.get("age_s"), entry.get("ssid")
+    return Reading(
+        fields.bssid(entry.get("bssid")),
+        fields.number(dbm, "dbm", fields.MIN_DBM, 0),
+        None if mhz is None else int(fields.number(mhz, "mhz", 0, _MAX_MHZ)) or None,
+        0.0 if age_s is None else max(fields.number(age_s, "age_s", -1, _MAX_AGE_S), 0.0),
+        None if ssid is None else fields.ssid(ssid),
+    )
+
+
+def each_once(readings: Iterable[Reading]) -> tuple[Reading, ...]:
+    """The freshest reading of each access point that has not opted out of mapping."""
+    kept: dict[str, Reading] = {}
+    for reading in readings:
+        if not reading.opted_out and (reading.bssid not in kept or reading.age_s < kept[reading.bssid].age_s):
+            kept[reading.bssid] = reading
+    return tuple(kept.values())
+
+
+def parse_scan(raw: dict[str, Any]) -> Scan:
+    if "aps" not in raw:
+        raise InputError('"aps" is missing; `kfdad import` converts files of other tools')
+    channels = fields.sequence(raw.get("channels_mhz") or [], "channels_mhz", MAX_READINGS)
+    return Scan(
+        float(fields.number(raw.get("time"), "time (in Unix seconds)", 0, fields.MAX_TIME_S)),
+        each_once(map(parse_reading, fields.sequence(raw["aps"], "aps", MAX_READINGS))),
+        fields.place(raw["place"]) if raw.get("place") else None,
+        fields.optional_name(raw.get("visit"), "visit"),
+        fields.optional_name(raw.get("device"), "device"),
+        tuple(int(fields.number(mhz, "channels_mhz", 1, _MAX_MHZ)) for mhz in channels) or None,
+        tuple(map(fields.bssid, fields.sequence(raw.get("masked") or [], "masked", MAX_READINGS))),
+    )
+
+
+def scan_line(scan: Scan) -> str:
+    aps = []
+    for reading in scan.readings:
+        aps.append(entry := known_fields(reading))
+        if not reading.age_s:
+            del entry["age_s"]
+    extras = {"visit": scan.visit, "device": scan.device, "channels_mhz": scan.channels_mhz, "masked": scan.masked}
+    place = {"place": known_fields(scan.place)} if scan.place else {}
+    return json.dumps(
+        {"time": scan.time, **{key: value for key, value in extras.items() if value}, **place, "aps": aps}
+    )
+
+
+def parse_lines(lines: Iterable[tuple[int, str]], name: object, survey: bool = False) -> Iterator[Scan]:
+    """A stream must be in order of time; a survey only within each visit."""
+    before = None
+    for number, line in lines:
+        if line.isspace():
+            continue
+        try:
+            scan = parse_scan(fields.json_object(line))
+            if before and scan.time < before.time and not (survey and _starts_visit(before, scan)):
+                raise InputError(f"time runs backwards, from {before.time} to {scan.time}; sort the log by time")
+        except InputError as error:
+            raise InputError(f"{name}:{number}: {error}") from None
+        yield (before := scan)
+
+
+def _starts_visit(before: Scan, scan: Scan) -> bool:
+    return scan.visit != before.visit or (scan.visit is None and scan.place != before.place)
+
+
+def read_log(path: Path, survey: bool = False) -> Iterator[Scan]:
+    return parse_lines(numbered_lines(path), path, survey)
+
+
+def write_log(path: Path, scans: Iterable[Scan]) -> None:
+    zipped = path.suffix.lower() == ".gz"
+    with replacing(path) as raw, gzip.GzipFile("", "wb", 6, raw, 0) if zipped else nullcontext(raw) as file:
+        for scan in scans:
+            file.write(scan_line(scan).encode() + b"\n")
+
+
+def append_to_log(path: Path, scan: Scan) -> None:
+    """Each scan is whole on its own, as a gzip member if need be, so that a crash loses none."""
+    line = scan_line(scan).encode() + b"\n"
+    path.touch(0o600)
+    with path.open("ab") as file:
+        file.write(gzip.compress(line) if path.suffix.lower() == ".gz" else line)
