@@ -80,7 +80,8 @@ class Laptop:
     seed: int = 0
     offset_db: float = 0.0
     faintest_dbm: float = -93.0
-    fading_db: float = 3.0
+    fading_db: float = 2.5
+    slow_fading_db: float = 2.0  # people and doors: it lasts for about ten scans
     dropout: float = 0.05
     stale: float = 0.0  # the share of readings that a driver's cache repeats
     time: float = START_TIME
@@ -89,12 +90,15 @@ class Laptop:
     def __post_init__(self) -> None:
         self._rng = np.random.default_rng(self.seed)
         self._last: dict[str, Reading] = {}
+        self._slow = self._rng.normal(size=len(self.building.aps))
         self._visits = itertools.count(1)
 
     def scan(self, place: Place, after_s: float = 2.0, channels_mhz: tuple[int, ...] | None = None) -> Scan:
         self.time += after_s
         aps, rng = self.building.aps, self._rng
-        dbm = np.round(self.building.mean_dbm(place) + self.offset_db + rng.normal(0, self.fading_db, len(aps)))
+        self._slow = 0.9 * self._slow + rng.normal(0, math.sqrt(1 - 0.9**2), len(aps))
+        fading_db = self.slow_fading_db * self._slow + rng.normal(0, self.fading_db, len(aps))
+        dbm = np.round(self.building.mean_dbm(place) + self.offset_db + fading_db)
         readings = []
         for index in np.flatnonzero((dbm >= self.faintest_dbm) & (rng.random(len(aps)) >= self.dropout)):
             ap = aps[index]

@@ -72,7 +72,6 @@ class Kernel:
         self.ending: int | None = NEW_SCAN_RESULTS  # None: the scan never finishes
         self.busy = False
         self.interrupted_dumps = 0
-        self.captured_dump: list[bytes] | None = None
         self.triggers: list[tuple[int, ...] | None] = []
         self.cache: dict[str, bytes] = {}
         self._listeners: set[socket.socket] = set()
@@ -128,9 +127,6 @@ class Kernel:
                 )
         elif command == TRIGGER_SCAN:
             code = self._trigger(asked)
-        elif self.captured_dump is not None:
-            yield from (_renumbered(datagram, sequence) for datagram in self.captured_dump)
-            return
         else:
             entries, flags = list(self.cache.values()), 0
             if self.interrupted_dumps:  # as when entries shift under the reader: some twice, some not at all
@@ -150,7 +146,7 @@ class Kernel:
         return code
 
 
-def _renumbered(datagram: bytes, sequence: int) -> bytes:
+def renumbered(datagram: bytes, sequence: int) -> bytes:
     """A captured reply, as an answer to this request."""
     patched, offset = bytearray(datagram), 0
     while offset + 16 <= len(patched):

@@ -139,8 +139,15 @@ class Bus:
             self._rules.append(signal_rule(source, member))
 
     async def own(self, name: str) -> None:
-        if await self.call(BUS_DAEMON, "RequestName", "su", name, _DO_NOT_QUEUE) != _PRIMARY_OWNER:
-            raise BusError("NameTaken", f"another program owns {name}")
+        """A refusal leaves the connection up: NetworkManager and logind can be reached without a name."""
+        try:
+            owned = await self.call(BUS_DAEMON, "RequestName", "su", name, _DO_NOT_QUEUE) == _PRIMARY_OWNER
+        except BusError as error:
+            if not error.name.endswith("AccessDenied"):
+                raise
+            owned = False
+        if not owned:
+            log.warning("the bus did not grant %s: it is taken, or this is not the system service", name)
 
     async def call(
         self, target: Target, member: str, signature: str = "", *body: Any, timeout_s: float = TIMEOUT_S
@@ -152,7 +159,7 @@ class Bus:
         try:
             # A call that waits for a person must not hold up those that do not.
             async with asyncio.timeout(timeout_s), self._slots if timeout_s <= TIMEOUT_S else contextlib.nullcontext():
-                if self._connection is None:
+                if not (self._connection and self._connection.connected):  # such a call would never end
                     raise EOFError
                 reply = await self._connection.call(message)
         except TimeoutError:

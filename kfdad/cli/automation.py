@@ -116,8 +116,10 @@ def geoclue(switch: str) -> None:
     if os.geteuid():
         raise DeniedError(f"this changes system settings; run `sudo kfdad geoclue {switch}`")
     set_feed(switch == "on", config.DEFAULT_PATH, nmea.GEOCLUE_DIR, paths.runtime_dir() / nmea.SOCKET)
-    for action in (["reload-or-restart", "kfdad.service"], ["try-restart", "geoclue.service"]):
-        subprocess.run(["systemctl", *action], check=False)
+    # GeoClue's socket does not start the daemon as the others do, so the daemon must start at boot.
+    at_boot = "enable" if switch == "on" else "disable"
+    for action, unit in ((at_boot, "kfdad"), ("reload-or-restart", "kfdad"), ("try-restart", "geoclue")):
+        subprocess.run(["systemctl", "--quiet", action, f"{unit}.service"], check=False)
     if switch == "on":
         say("GeoClue now gets the position of geo-referenced sites. From here on, GeoClue's own rules decide")
         say("who sees it, and not kfdad's: any application that GeoClue trusts can read it.")

@@ -15,20 +15,22 @@ _WEIGHTED_K = 5
 
 
 class Neighbours:
-    """Searches every scan of the survey."""
+    """Searches the mean fingerprint of each surveyed place."""
 
     def __init__(self, survey: Sequence[Scan]) -> None:
-        placed = [scan for scan in survey if scan.place]
-        self._places = [scan.place for scan in placed if scan.place]
         self._index: dict[str, int] = {}
-        aps = [self._index.setdefault(each.bssid, len(self._index)) for scan in placed for each in scan.readings]
-        scans = np.repeat(np.arange(len(placed)), [len(scan.readings) for scan in placed])
-        dbm = np.array([each.dbm for scan in placed for each in scan.readings], np.float32)
-        shape = len(self._index), len(placed)
-        self._levels = csr_matrix((dbm - SILENT_DBM, (aps, scans)), shape)
-        self._features = csr_matrix((strength(dbm, 2), (aps, scans)), shape)
-        self._squares = np.bincount(scans, (dbm - SILENT_DBM) ** 2, len(placed))
-        self._totals = np.bincount(scans, strength(dbm, 2), len(placed))
+        places: dict[Place, int] = {}
+        placed = [(places.setdefault(scan.place, len(places)), scan.readings) for scan in survey if scan.place]
+        self._places = list(places)
+        aps = [self._index.setdefault(each.bssid, len(self._index)) for _, readings in placed for each in readings]
+        place = np.array([number for number, readings in placed for _ in readings])
+        dbm = np.array([each.dbm for _, readings in placed for each in readings])
+        share = 1 / np.bincount([number for number, _ in placed])[place]
+        shape = len(self._index), len(places)
+        self._levels = csr_matrix((share * (dbm - SILENT_DBM), (aps, place)), shape)
+        self._features = csr_matrix((share * strength(dbm, 2), (aps, place)), shape)
+        self._squares = np.ravel(self._levels.power(2).sum(axis=0))
+        self._totals = np.ravel(self._features.sum(axis=0))
 
     def radar(self, scans: Sequence[Scan]) -> Iterator[Fix]:
         """Bahl and Padmanabhan, 2000: the plain mean of the three nearest by Euclidean distance in dBm."""

@@ -18,6 +18,9 @@ from kfdad.records import Scan
 # A scan teaches only if it fits this well, on this many access points.
 _MAX_MISFIT = 0.25
 _MIN_HEARD = 3
+# On an unsurveyed floor the odd scan fits by luck, so its forerunners must have fitted too.
+_MAX_RECENT_MISFIT = 0.2
+_RECENCY = 0.3
 # Running means start as if from this much evidence for no change, and span at most this much.
 _OFFSET_PRIOR = 0.5
 _SHIFT_PRIOR = 3.0
@@ -74,7 +77,7 @@ class Learned:
 
     @property
     def applied_offset_db(self) -> float:
-        return self.offset_db * min(max(abs(self.offset_db) / _MIN_OFFSET_DB - 1, 0), 1)
+        return self.offset_db * min(max(abs(self.offset_db) / _MIN_OFFSET_DB - 1, 0), 1) or 0.0
 
 
 def _beyond(values: Array, margin: float) -> Array:
@@ -98,6 +101,7 @@ class Adaptation:
 
     def restore(self, learned: Learned) -> None:
         self.learned = learned
+        self._recent_misfit = _MAX_RECENT_MISFIT
         self._lessons: Counter[int] = Counter()
         self._gone = np.where(learned.gone_odds > _FIRST_ODDS, _probability(learned.gone_odds), 0).astype(np.float32)
 
@@ -138,7 +142,8 @@ class Adaptation:
         return suspects[travel[suspects] > 0]
 
     def learn(self, scan: Scan, seen: Observation, evidence: Evidence) -> None:
-        if evidence.misfit > _MAX_MISFIT or len(seen.aps) < _MIN_HEARD:
+        self._recent_misfit += _RECENCY * (evidence.misfit - self._recent_misfit)
+        if evidence.misfit > _MAX_MISFIT or self._recent_misfit > _MAX_RECENT_MISFIT or len(seen.aps) < _MIN_HEARD:
             return
         place = int(evidence.match.projector.places[evidence.best])
         self._lessons[place] += 1

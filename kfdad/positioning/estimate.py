@@ -12,6 +12,7 @@ from kfdad.positioning.settings import Settings
 _MIN_SHARE = 0.2
 _MEDIAN_STEPS = 3
 _MEDIAN_SOFTENING_M = 1.0
+_SURVEYED_BLURS = 1.5  # surveyed space reaches about this far beyond a place
 _MIN_RADIUS_M = 1.0
 _MIN_ROOM_ODDS = 1e-4
 _DRIFT_POWER = 0.5
@@ -38,7 +39,12 @@ def best_point(model: Model, places: Array, probability: Array) -> Point | None:
         for _ in range(_MEDIAN_STEPS):
             pull = weights / np.sqrt(np.abs(points_m - point_m) ** 2 + _MEDIAN_SOFTENING_M**2)
             point_m = complex(pull @ points_m / pull.sum())
-    spread_m = float(probability @ np.abs(points_m - point_m) / probability.sum())
+    distances_m = np.abs(points_m - point_m)
+    if distances_m[floors == floor].min() > _SURVEYED_BLURS * model.settings.blur_m + model.settings.cell_m:
+        # An even split between two wings: choose one, and let the spread tell of the other.
+        point_m = complex(points_m[(weights / (distances_m + _MEDIAN_SOFTENING_M)).argmax()])
+        distances_m = np.abs(points_m - point_m)
+    spread_m = float(probability @ distances_m / probability.sum())
     return Point(point_m, floor, spread_m)
 
 

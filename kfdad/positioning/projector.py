@@ -76,11 +76,11 @@ class Projector:
             projection = kfda.optimal_scoring(kernel, soft, settings.ridge)
         else:
             projection = kfda.nearest_mean(kernel, membership, settings.ridge)
-        self._project = kfda.Projection(*(part.astype(np.float32) for part in projection))
+        self.project = kfda.Projection(*(part.astype(np.float32) for part in projection))
 
     @property
     def nbytes(self) -> int:
-        tables = [*vars(self).values(), *self._project]
+        tables = [*vars(self).values(), *self.project]
         return sum(table.nbytes for table in tables if isinstance(table, np.ndarray))
 
     def kernel_matrix(self) -> Array:
@@ -97,7 +97,7 @@ class Projector:
             features = features * self._used[rows]
         rows, features = self._fill_blind_spots(rows, features, seen, level_fit)
         kernel_values = self._kernel(rows, features / (float(features.sum()) + TINY) ** settings.levelling)
-        scores = self._project(kernel_values)
+        scores = self.project(kernel_values)
         if settings.classes == "soft":
             log_scores = np.log(np.maximum(scores, _MIN_SCORE * max(float(scores.max()), _MIN_SCORE)))
         else:

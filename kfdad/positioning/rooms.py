@@ -4,11 +4,12 @@ import math
 
 from kfdad.positioning.features import Array
 
-# Log odds for a rival room add up until they reach this. One scan cannot supply it all.
-_SWITCH_ODDS = 2.0
-_MAX_ODDS_PER_SCAN = 1.5
+# Log odds for a rival room add up until they reach this.
+_SWITCH_ODDS = 1.0
+# So one odd scan cannot supply it all, unless the laptop was on the move already.
+_MAX_ODDS_PER_SCAN = 0.8
 # At rest, a rival must lead by this much before its lead counts at all.
-_RESTING_SLACK = 3.0
+_RESTING_SLACK = 5.0
 
 
 class RoomChoice:
@@ -23,14 +24,14 @@ class RoomChoice:
     def in_doubt(self) -> bool:
         return self._doubt > 0
 
-    def step(self, probability: Array, rest: float) -> int:
+    def step(self, probability: Array, rest: float, walking: bool) -> int:
         """`rest` runs from 0, just after a move, to 1."""
         best = int(probability.argmax())
         if self._room is None or self._room == best:
             self._room, self._doubt = best, 0.0
         else:
-            lead = math.log(probability[best] / probability[self._room]) - _RESTING_SLACK * rest
-            self._doubt = max(self._doubt + min(lead, _MAX_ODDS_PER_SCAN), 0.0)
+            lead = math.log(probability[best] / probability[self._room]) - _RESTING_SLACK * rest**2
+            self._doubt = max(self._doubt + (lead if walking else min(lead, _MAX_ODDS_PER_SCAN)), 0.0)
             if self._doubt > _SWITCH_ODDS:
                 self._room, self._doubt = best, 0.0
         return self._room

@@ -15,6 +15,8 @@ from kfdad.records import Fix, Scan
 # After a longer gap, such as a suspend, the laptop could be anywhere.
 FORGET_AFTER_S = 60.0
 _WALKING_M_S = 1.5
+_WALKING_MOTION = 0.5
+_MAX_ROOM_PROBABILITY = 0.99
 # Even at rest the evidence wanders, and the particles must be free to follow it.
 _RESTING_REACH_M = 2.5
 # New networks appear all the time; past this share of a scan they suggest another building.
@@ -41,7 +43,7 @@ class Tracker:
         self._fix = Fix(-math.inf, "unknown")
         self._levels: dict[str, float] | None = None
         self._rooms: Array | None = None
-        self._coasting = False
+        self._coasting = self._was_walking = False
 
     @property
     def in_doubt(self) -> bool:
@@ -79,6 +81,7 @@ class Tracker:
         seen = self._without_hotspots(self.adaptation.observe(scan))
         if not len(seen.aps):
             return Fix(scan.time, "unknown")
+        self._was_walking = self._window.motion > _WALKING_MOTION
         evidence = self.evidence = self.matcher.weigh(self._window.add(seen))
         if learn:
             self.adaptation.learn(scan, seen, evidence)
@@ -113,8 +116,10 @@ class Tracker:
     def _with_room(self, fix: Fix) -> Fix:
         if self._rooms is None:
             return fix
-        room = self._room.step(self._rooms, self._window.fullness)
+        room = self._room.step(self._rooms, self._window.fullness, self._was_walking)
         floor = fix.floor or self.model.floor_of_room(room)
         return fix._replace(
-            room=self.model.rooms[room], floor=floor, room_probability=round(float(self._rooms[room]), 3)
+            room=self.model.rooms[room],
+            floor=floor,
+            room_probability=round(min(float(self._rooms[room]), _MAX_ROOM_PROBABILITY), 3),
         )

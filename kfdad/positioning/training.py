@@ -29,8 +29,10 @@ _ROOMS_ONLY: dict[str, Any] = {"power": 3.0, "levelling": 0.0, "sharpness": 1.0,
 _COVERAGE = 0.86
 # Calibration moves from the defaults as if they rested on this many held-out units.
 _PRIOR_UNITS = 10
-_ROOM_SHARPNESSES = np.geomspace(0.3, 3.0, 21)
+_WIDENING_RANGE = (0.5, 4.0)
+_ROOM_SHARPNESSES = np.geomspace(0.3, 2.0, 21)
 # Held-out scans are from the survey's own days and card, so later ones need headroom.
+_LEAST_USUAL_STRANGENESS = 0.1
 _STRANGENESS_QUANTILE = 0.9
 _STRANGENESS_HEADROOM = 0.17
 _STRANGENESS_RANGE = (0.72, 0.84)
@@ -91,7 +93,8 @@ def _calibrate(settings: Settings, trial: Trial) -> Settings:
     def blend(default: float, measured: Any) -> float:
         return default + trust * (float(measured) - default)
 
-    settings = replace(settings, usual_strangeness=blend(settings.usual_strangeness, np.median(trial.strangeness)))
+    usual = blend(settings.usual_strangeness, np.median(trial.strangeness))
+    settings = replace(settings, usual_strangeness=max(usual, _LEAST_USUAL_STRANGENESS))
     if settings.adaptive:
         limit = np.quantile(trial.strangeness, _STRANGENESS_QUANTILE) + _STRANGENESS_HEADROOM
         settings = replace(settings, max_strangeness=float(np.clip(limit, *_STRANGENESS_RANGE)))
@@ -100,7 +103,8 @@ def _calibrate(settings: Settings, trial: Trial) -> Settings:
     if mapped.any():
         pairs = zip(trial.spread_m[mapped], trial.strangeness[mapped], strict=True)
         excess = trial.error_m[mapped] / [radius_m(settings, *pair) for pair in pairs]
-        settings = replace(settings, radius_scale=settings.radius_scale * blend(1, np.quantile(excess, _COVERAGE)))
+        widening = np.clip(np.quantile(excess, _COVERAGE), *_WIDENING_RANGE)
+        settings = replace(settings, radius_scale=min(settings.radius_scale * blend(1, widening), 100.0))
 
     named = np.flatnonzero(trial.room >= 0)
     if len(named):

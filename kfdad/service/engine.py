@@ -18,16 +18,15 @@ from kfdad.service.feed import Feed
 
 log = logging.getLogger(__name__)
 
-# A newcomer gets a fix this young without a scan.
+# A newcomer gets a fix without a scan if its own began this recently, or has only just ended.
 FRESH_S = 5.0
+_JUST_ENDED_S = 1.0
 # Below the 25 s after which D-Bus callers give up.
 WAIT_S = 23.0
 # Nobody watched for this long, so the next fix must not lean on the last.
 _UNWATCHED_S = 10.0
 _MAX_WITHHELD = 2
 _SUSPEND_S = 1.0
-# The last scan of a replay is not outdated the moment that it is published.
-_REPLAY_LINGER_S = 1.0
 PAUSED = "paused: `kfdad resume` starts again"
 NO_SURVEY = "no survey: start one with `kfdad learn ROOM`"
 
@@ -53,7 +52,7 @@ class Engine:
         self._recorders: set[Feed[Scan | RadioError]] = set()
         self._waiting: dict[Feed[Fix], asyncio.TimerHandle] = {}  # listeners that have had no fix yet
         self._fix: Fix | None = None
-        self._scanned_s = -math.inf
+        self._scanned_s = self._fresh_until_s = -math.inf
         self._busy_since_s = math.inf
         self._withheld = 0
         self._announced: str | None = None  # the reason that listeners heard last
@@ -88,7 +87,7 @@ class Engine:
         if reason := self.obstacle:
             return unavailable(reason)
         self._notice_suspend()
-        return self._fix if boot_time_s() - self._scanned_s < FRESH_S else None
+        return self._fix if boot_time_s() < self._fresh_until_s else None
 
     async def fresh_fix(self) -> Fix:
         if fix := self.current_fix():
@@ -206,8 +205,8 @@ class Engine:
             outcome = await self.radio.scan(self._channels())
         except RadioError as error:
             outcome = error
-            if not self.radio.live:
-                await asyncio.sleep(self._scanned_s + _REPLAY_LINGER_S - boot_time_s())
+            if not self.radio.live:  # a replay's last fix is not outdated the moment that it is published
+                await asyncio.sleep(self._scanned_s + _JUST_ENDED_S - boot_time_s())
         self._busy_since_s = math.inf
         self._notice_suspend()
         if era != self._era:
@@ -231,6 +230,7 @@ class Engine:
         doubtful = self.locator.in_doubt or (fix.state == "unknown" and not swept)
         self._withheld = self._withheld + 1 if doubtful and self.radio.live and self._withheld < _MAX_WITHHELD else 0
         self._fix, self._scanned_s = None if self._withheld else fix, boot_time_s()
+        self._fresh_until_s = max(started_s + FRESH_S, self._scanned_s + _JUST_ENDED_S)
         if self._fix:
             self._publish(fix)
         self.on_scan()

@@ -161,7 +161,7 @@ class SurveyMap {
     const room = fix.room && `${fix.room} (${Math.round(100 * fix.room_probability)}%)`;
     const point = fix.x !== undefined && `x ${fix.x.toFixed(1)} y ${fix.y.toFixed(1)} m, within ${fix.radius_m.toFixed(1)} m`;
     const [main, detail] = {
-      located: [room || "Located", [fix.site, fix.floor && `floor ${fix.floor}`].filter(Boolean).join(", ") + (point ? ` · ${point}` : "")],
+      located: [room || "Located", [fix.site, fix.floor && `floor ${fix.floor}`].filter(Boolean).join(", ") + (point ? `\n${point}` : "")],
       unknown: ["Unknown", "This is no surveyed place."],
       unavailable: ["No position", capitalised(fix.reason ?? "")],
     }[fix.state];

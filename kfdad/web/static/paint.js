@@ -3,7 +3,7 @@
 import { bounds, cornersOf } from "./geometry.js";
 
 const [INK, BLUE, GREEN, ORANGE] = ["#1c2430", "#1d5fd6", "#0e7d66", "#c2510a"];
-const COVERED_M = 2;
+const COVERED_M = 1.5;
 const COVERAGE_PX = 1600;
 const ROUND_POINTS = 2000; // more than this are squares, which are far quicker
 
