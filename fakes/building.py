@@ -1,5 +1,6 @@
 """A simulated building: path loss, walls, shadowing, fading, dropouts and stale readings."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -46,6 +47,7 @@ class Building:
         rng = np.random.default_rng(seed)
         self._waves = rng.normal(0, 0.45, (2, len(aps), _WAVES))
         self._phases = rng.uniform(0, 2 * math.pi, (len(aps), _WAVES))
+        self.mean_dbm = functools.lru_cache(1)(self._mean_dbm)
 
     def at(self, x: float, y: float, floor: int = 0) -> Place:
         inside = (
@@ -53,7 +55,7 @@ class Building:
         )
         return Place(round(x, 2), round(y, 2), str(floor), next(inside, None))
 
-    def mean_dbm(self, place: Place) -> np.ndarray:
+    def _mean_dbm(self, place: Place) -> np.ndarray:
         floor = int(place.floor)
         floors = np.abs(self._floor - floor)
         distance_m = np.sqrt((self._x - place.x) ** 2 + (self._y - place.y) ** 2 + (_STOREY_M * floors) ** 2 + 1)

@@ -89,7 +89,6 @@ def demo(on_map: bool, no_browser: bool) -> None:
                     outcomes.append(Outcome(fix, place))
     figures = summarise(outcomes)
     say("")
-    say(
-        f"Mean error {figures['mean_m']:.1f} m, and the right room in {figures['room']:.0%} of {len(outcomes)} simulated scans."
-    )
+    rooms = f"the right room in {figures['room']:.0%} of {len(outcomes)} simulated scans"
+    say(f"Mean error {figures['mean_m']:.1f} m, and {rooms}.")
     say("`kfdad demo --map` shows the same walk in the browser.")

@@ -28,7 +28,8 @@ def _radio() -> Finding:
         probe = manage.ask("probe")
     except KfdadError as error:
         return FAULT, f"scan: {error}"
-    heard = f"scan: {probe['backend']} heard {counted(probe['networks'], 'network')} from {counted(probe['routers'], 'router')}"
+    networks, routers = counted(probe["networks"], "network"), counted(probe["routers"], "router")
+    heard = f"scan: {probe['backend']} heard {networks} from {routers}"
     if probe["routers"] >= _ENOUGH_ROUTERS:
         return OK, heard
     return NOTE if probe["networks"] > 1 else FAULT, f"{heard}; telling rooms apart takes three routers or more"

@@ -79,9 +79,9 @@ def projection(before: Axes, after: Axes, model: Model) -> None:
     rows = np.flatnonzero(membership[:, shown].any(axis=1))
     kernel, membership = kernel[np.ix_(rows, rows)], membership[np.ix_(rows, shown)]
 
-    features = projector.features[:, rows]
-    loudest = np.argsort(-features.sum(axis=1))[:2]
-    views = features[loudest].T, kfda.discriminant_axes(kernel, membership, model.settings.ridge)(kernel)
+    features = projector.features[:, rows].T
+    components, spreads, _ = np.linalg.svd(features - features.mean(axis=0), full_matrices=False)
+    views = components * spreads, kfda.discriminant_axes(kernel, membership, model.settings.ridge)(kernel)
     for axes, points in zip((before, after), views, strict=True):
         x, y = np.pad(points, ((0, 0), (0, 2))).T[:2]
         for column, (point_m, _, room) in enumerate(zip(*model.places.take(projector.places[shown]), strict=True)):
@@ -92,7 +92,7 @@ def projection(before: Axes, after: Axes, model: Model) -> None:
             )
             own = membership[:, column] > 0
             axes.scatter(x[own], y[own], s=18, label=f" {label}")  # matplotlib hides labels that start with _
-    before.set(title="As heard", xlabel="strength of the loudest access point", ylabel="of the second loudest")
+    before.set(title="As heard", xlabel="first principal component", ylabel="second principal component")
     after.set(title="After projection", xlabel="first Fisher axis", ylabel="second Fisher axis")
     after.legend(fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 

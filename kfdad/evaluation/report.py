@@ -63,7 +63,7 @@ def _sections(experiment: Experiment, split: Split) -> Iterator[str]:
     yield "<h2>How many scans are worth taking</h2>"
     if effort := by_survey_effort(split, model.settings):
         plots.survey_effort((figure := _figure(3.2)).subplots(), effort)
-        yield f"<p>Single test scans, against a survey cut short.</p>{_image(figure, 'Accuracy by scans at each place')}"
+        yield f"<p>Single test scans, against a survey cut short.</p>{_image(figure, 'Accuracy by survey effort')}"
     else:
         yield "<p>This survey has one scan at each place, so there is nothing to leave out.</p>"
 

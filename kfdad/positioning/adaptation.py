@@ -27,7 +27,7 @@ _SHIFT_PRIOR = 3.0
 _MEMORY = 30.0
 # Smaller differences are as likely to come from furniture, and are left alone.
 _MIN_OFFSET_DB = 2.0
-_MIN_SHIFT_DB = 3.0
+_MIN_SHIFT_DB = 4.0
 # Near the noise floor only the lucky readings arrive, which would pass for gain.
 _CLEAR_DB = 8.0
 # The log odds that an access point is gone: at first, just after hearing it, and at most.

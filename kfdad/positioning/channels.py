@@ -9,8 +9,9 @@ from kfdad.positioning.matcher import Evidence
 _PROBE_S = 0.06
 _LISTEN_S = 0.11
 # Flattens the likelihood, to take in the places that a walker will reach next.
-_LOOK_AROUND = 0.4
+_LOOK_AROUND = 0.6
 _MIN_KNOWN_SHARE = 0.8
+_ENOUGH_SHARE = 0.92
 
 
 def dwell_s(mhz: int) -> float:
@@ -30,9 +31,10 @@ def telling_channels(evidence: Evidence, ap_mhz: Array, budget_s: float) -> tupl
     worth = np.bincount(channel, np.sqrt(variance) + 0.1 * features @ nearby)
     if worth[channels > 0].sum() <= _MIN_KNOWN_SHARE * worth.sum():
         return None
-    chosen = []
-    for _, mhz in sorted((-value / dwell_s(mhz), mhz) for value, mhz in zip(worth, channels.tolist(), strict=True)):
-        if mhz and dwell_s(mhz) <= budget_s:
-            budget_s -= dwell_s(mhz)
+    chosen, wanted = [], _ENOUGH_SHARE * worth.sum()
+    offers = zip(worth.tolist(), channels.tolist(), strict=True)
+    for value, mhz in sorted(offers, key=lambda offer: -offer[0] / dwell_s(offer[1])):
+        if mhz and wanted > 0 and dwell_s(mhz) <= budget_s:
+            budget_s, wanted = budget_s - dwell_s(mhz), wanted - value
             chosen.append(mhz)
     return tuple(sorted(chosen))

@@ -18,12 +18,13 @@ _LEVEL_WORTH = 5.5
 _LEVEL_TEMPERING = 0.8
 # A scan's common offset is believed as if this many more readings had shown none.
 _OFFSET_PRIOR = 2.0
-_DEAFNESS_EDGE_DB = 2.0
+_DEAFNESS_EDGE_DB = 4.0
 # Without this, a densely surveyed corridor attracts scans from the rooms beside it.
 _DENSITY_POWER = 0.7
 _MIN_SCORE = 0.01
 _MIN_SHARED_APS = 3
 _FILL_SHARPNESS = 2.0
+_FILL_GAIN = 1.3
 _MIN_FILL = 0.003
 
 
@@ -137,13 +138,14 @@ class Projector:
         blind = seen.blind[self.aps]
         if not blind.any() and seen.deaf_below_dbm <= _UNHEARD_DBM:
             return rows, features
+        power = self._settings.power
         belief = np.exp(_FILL_SHARPNESS * (level_fit - level_fit.max()))
         belief /= belief.sum()
         dbm = self.expected_dbm[:-1] @ belief
-        inaudible = 0.5 + 0.5 * np.tanh((seen.deaf_below_dbm - dbm) / (2 * _DEAFNESS_EDGE_DB))
+        inaudible = 0.5 + 0.5 * np.tanh((seen.deaf_below_dbm - dbm) / _DEAFNESS_EDGE_DB - 1)
         fill = np.zeros(len(self.aps) + 1, np.float32)
-        fill[:-1] = np.maximum(blind, inaudible) * (self.expected_presence[:-1] @ belief)
-        fill[:-1] *= strength(dbm, self._settings.power)
+        below_floor = _FILL_GAIN * inaudible * strength(np.minimum(dbm, seen.deaf_below_dbm), power)
+        fill[:-1] = np.maximum(blind * strength(dbm, power), below_floor) * (self.expected_presence[:-1] @ belief)
         fill[rows] = 0
         filled = np.flatnonzero(fill * self._used > _MIN_FILL)
         return np.concatenate([rows, filled]), np.concatenate([features, fill[filled]])

@@ -51,7 +51,7 @@ class Settings:
     window_scans: int = 12  # the paper's m
     adaptive: bool = True  # follow motion, the Wi-Fi card and changed access points
     particles: int = 64
-    memory: float = 0.35  # the power on the prediction; 1 trusts scans to err independently
+    memory: float = 0.25  # the power on the prediction; 1 trusts scans to err independently
     estimate: Literal["median", "mean"] = "median"
 
     # Calibration
@@ -77,19 +77,20 @@ class Settings:
 DEFAULT = Settings()
 
 # Ngo, Park and Kim, "Kernel Fisher Discriminant Analysis for Indoor Localization", 2015.
+# The numbers that it leaves open are set to what served it best on public surveys.
 PAPER = Settings(
     cell_m=0.5,
     fingerprints_per_place=20,
-    core_fingerprints=500,
+    core_fingerprints=100,
     cluster_fingerprints=0,
-    selection_margin=1.0,
+    selection_margin=0.1,
     shared_aps_only=True,
     power=1.0,
     levelling=0.0,
     kernel="gaussian",
-    gamma=1.0,
+    gamma=0.3,
     classes="hard",
-    sharpness=1.0,
+    sharpness=0.2,
     level_weight=0.0,
     window_scans=5,
     adaptive=False,

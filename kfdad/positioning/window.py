@@ -29,7 +29,7 @@ _MAX_SURPRISE = 18.0
 # Small excesses add up, with this much carried over, until they pass this many standard errors.
 _CARRY = 0.8
 _STANDARD_ERRORS = 2.5
-_GAIN = 2.0
+_GAIN = 1.5
 _MIN_PRESENCE = 0.01
 
 

@@ -14,7 +14,7 @@ FAILURE_INTERVALS_S = (1.0, 30.0)
 SWEEP_INTERVAL_S = 900.0
 _RESTING_AFTER_S = 20.0
 # At rest a scan only has to notice a move. These are times off the home channel.
-MOVING_BUDGET_S = 0.9
+MOVING_BUDGET_S = 0.75
 RESTING_BUDGET_S = 0.33
 _MIN_MOVE_M = 2.0
 

@@ -95,6 +95,7 @@ class Recording:
                     raise InputError(f"the walk ended after {MAX_LEG_S:.0f} s with no click; earlier legs are kept")
                 if (place := click.result()) is None:
                     return
+                place = start._replace(x=place.x, y=place.y)
                 leg, waiting[:] = place_along(waiting, last, (time.time(), place)), []
                 last = time.time(), place
                 await self._store(leg, None)

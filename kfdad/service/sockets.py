@@ -27,7 +27,7 @@ class Client:
         self.writer.write(json.dumps(message).encode() + b"\n")
 
     async def until_gone(self, work: Coroutine[Any, Any, None]) -> None:
-        """Do `work`, but stop as soon as the client hangs up. One that only stops sending, as `nc` may, is still there."""
+        """Do `work` until the client hangs up. One that only stops sending, as `nc` may, is still there."""
         loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
         with select.epoll() as hangups:
             hangups.register(self.socket, 0)  # a hang-up is reported without asking

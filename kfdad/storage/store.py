@@ -168,8 +168,8 @@ class Store(Database):
 
     def visits(self, site: int) -> list[dict[str, Any]]:
         return self._grouped(
-            "visit, min(time) AS time, count(*) AS scans, max(device) AS device, max(room) AS room, max(floor) AS floor,"
-            " avg(x) AS x, avg(y) AS y, min(x) < max(x) OR min(y) < max(y) AS walk",
+            "visit, min(time) AS time, count(*) AS scans, max(device) AS device, max(room) AS room,"
+            " max(floor) AS floor, avg(x) AS x, avg(y) AS y, min(x) < max(x) OR min(y) < max(y) AS walk",
             "visit",
             site,
         )

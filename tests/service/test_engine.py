@@ -138,7 +138,8 @@ def test_sleeping_in_the_office_and_waking_in_a_cafe_without_logind(world, monke
     async def test():
         assert (await world.engine.fresh_fix()).room == "office"
         world.laptop = Laptop(flat(9))
-        monkeypatch.setattr(engine_module, "_slept_s", lambda slept_s=engine_module._slept_s(): slept_s + 3)
+        slept_s = engine_module._slept_s() + 3
+        monkeypatch.setattr(engine_module, "_slept_s", lambda: slept_s)
         assert (await world.engine.fresh_fix()).state == "unknown"
 
     world.run(test)

@@ -121,7 +121,7 @@ def test_a_walk_places_its_scans_between_the_clicks_by_time(daemon):
     assert session.finish()["scans"] > 6
     kfdad("export", daemon.folder / "walk.jsonl")
     places = [json.loads(line)["place"] for line in (daemon.folder / "walk.jsonl").read_text().splitlines()]
-    assert all(place["y"] == 0 or place["x"] == 10 for place in places)
+    assert all((place["y"] == 0 or place["x"] == 10) and place["floor"] == "1" for place in places)
     travelled = [place["x"] + place["y"] for place in places]
     assert travelled == sorted(travelled) and travelled[0] < 5 and travelled[-1] > 11
 

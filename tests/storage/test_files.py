@@ -69,7 +69,8 @@ def test_logs_are_written_and_appended_to_privately(folder, name):
 
 
 def test_a_log_as_people_save_it_reads_like_a_clean_one(folder):
-    messy = '{"time": 5, "new": 1, "place": {"room": " hall ", "floor": 2}, "aps": [{"bssid": "A4-2B-B0-11-22-33", "dbm": -61.0}]}'
+    aps = [{"bssid": "A4-2B-B0-11-22-33", "dbm": -61.0}]
+    messy = json.dumps({"time": 5, "new": 1, "place": {"room": " hall ", "floor": 2}, "aps": aps})
     (folder / "log").write_bytes(f"\ufeff\r\n{messy}\r\n\r\n".encode())
     assert list(read_log(folder / "log")) == [
         Scan(5, (Reading("a4:2b:b0:11:22:33", -61),), Place(floor="2", room="hall"))

@@ -17,7 +17,11 @@ from kfdad.storage.scanlog import parse_lines, scan_line
 from tests.support import mutated, shared
 
 A, B = "a4:2b:b0:11:22:33", "a4:2b:b0:11:22:44"
-WIDE = f"time,x,y,floor,room,{A},{B}\n1700000000,1.5,2,1,hall,-61,\n1700000003,1.5,2,1,hall,-60,-80\n1700000100,1234.25,4,2,den,100,-45\n"
+WIDE = f"""time,x,y,floor,room,{A},{B}
+1700000000,1.5,2,1,hall,-61,
+1700000003,1.5,2,1,hall,-60,-80
+1700000100,1234.25,4,2,den,100,-45
+"""
 EXPECTED = [
     (1700000000, Place(1.5, 2, "1", "hall"), {A: -61}),
     (1700000003, Place(1.5, 2, "1", "hall"), {A: -60, B: -80}),

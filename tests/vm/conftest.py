@@ -18,5 +18,4 @@ def air():
 def pytest_runtest_makereport():
     report = (yield).get_result()
     if report.failed:
-        report.sections.append(("journal", sh("journalctl -n 25 --no-hostname").stdout))
-        print(report.longreprtext, report.sections[-1][1], file=open("/share/live.log", "a"))
+        report.sections.append(("journal", sh("journalctl -n 12 --no-hostname").stdout))

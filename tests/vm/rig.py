@@ -97,7 +97,7 @@ class Watcher:
     """A subscriber that we did not write."""
 
     def __init__(self, prefix=""):
-        self.fixes = []
+        self.fixes, self._seen = [], 0
         self.process = subprocess.Popen(
             f"exec {prefix} nc -d -U /run/kfdad/position.sock", shell=True, stdout=subprocess.PIPE
         )
@@ -111,13 +111,14 @@ class Watcher:
         self.process.wait()
 
     def sees(self, timeout_s=60, **wanted):
-        """The first fix from now on that has these values."""
-        start = len(self.fixes) if len(self.fixes) > 2 else 0
+        """The first fix that has these values, after the last one that this gave."""
 
         def matches(fix):
             return all(value in fix.get(key, "") for key, value in wanted.items())
 
         try:
-            return until(lambda: next(filter(matches, self.fixes[start:]), None), timeout_s)
+            fix = until(lambda: next(filter(matches, self.fixes[self._seen :]), None), timeout_s)
         except AssertionError:
             raise AssertionError(f"no {wanted}; the last were {self.fixes[-3:]}") from None
+        self._seen = self.fixes.index(fix, self._seen) + 1
+        return fix

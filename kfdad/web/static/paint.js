@@ -5,7 +5,7 @@ import { bounds, cornersOf } from "./geometry.js";
 const [INK, BLUE, GREEN, ORANGE] = ["#1c2430", "#1d5fd6", "#0e7d66", "#c2510a"];
 const COVERED_M = 1.5;
 const COVERAGE_PX = 1600;
-const ROUND_POINTS = 2000; // more than this are squares, which are far quicker
+const ROUND_POINTS = 500; // more than this are squares, which are far quicker
 
 // Drawn once for each set of points, so that panning costs one image however many there are.
 export function coverageOf(points) {

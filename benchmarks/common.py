@@ -1,0 +1,63 @@
+"""What the benchmarks share."""
+
+import argparse
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+from kfdad.storage.scanlog import read_log
+from tests.support import ROOT
+
+
+def arguments(description, **extra):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--data", type=Path, default=ROOT.parent / "shared" / "data", help="public surveys, as scan logs"
+    )
+    for name, options in extra.items():
+        parser.add_argument(f"--{name}", **options)
+    return parser.parse_args()
+
+
+def public_set(data, name):
+    """Its survey and its test scans, or None with a word if it is not there."""
+    if not (data / name).exists():
+        print(f"({name} is not in {data}, so it is left out; docs/accuracy.md says where to get it)")
+        return None
+    return [list(read_log(data / name / f"{part}.jsonl.gz", survey=True)) for part in ("survey", "test")]
+
+
+@contextlib.contextmanager
+def private_machine():
+    """A folder that holds the sockets, the store and the bus of everything started meanwhile."""
+    with tempfile.TemporaryDirectory(prefix="kfdad-") as name:
+        os.environ.update(
+            KFDAD_RUNTIME_DIR=f"{name}/run",
+            KFDAD_STATE_DIR=f"{name}/state",
+            DBUS_SYSTEM_BUS_ADDRESS=f"unix:path={name}/bus",
+        )
+        yield Path(name)
+
+
+def memory_mb(pid, kind="VmRSS"):
+    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{kind}:")[2].split()[0]) / 1024
+
+
+def print_table(rows):
+    print()
+    for number, row in enumerate(rows):
+        print(
+            "| "
+            + " | ".join(
+                f"{cell:.3g}"
+                if isinstance(cell, float) and cell < 100
+                else f"{cell:,.0f}"
+                if isinstance(cell, float | int)
+                else cell
+                for cell in row
+            )
+            + " |"
+        )
+        if not number:
+            print("|" + "---|" * len(row))

@@ -1,0 +1,60 @@
+"""whereami and scikit-learn's 3-NN, each set up in the way that makes it quickest."""
+
+import json
+import sys
+
+import numpy as np
+from sklearn.neighbors import KNeighborsRegressor
+from whereami.pipeline import get_model, train_model
+
+from fakes.services import percent
+
+
+def _sample(scan):
+    return {f"net {reading.bssid}": percent(reading.dbm) for reading in scan.readings}
+
+
+class Whereami:
+    def __init__(self, folder, survey, label, example):
+        """It keeps every class at every node of its forest, so `label` must keep the classes few on a large site."""
+        folder.mkdir()
+        numbers = {}
+        for scan in survey:
+            with (folder / f"{numbers.setdefault(label(scan.place), len(numbers))}.txt").open("a") as file:
+                file.write(json.dumps(_sample(scan)) + "\n")
+        train_model(str(folder))
+        (folder / "current.loc.txt").write_text(json.dumps(_sample(example)) + "\n")
+        self._model = get_model(str(folder))
+        self.model_mb = (folder / "model.pkl").stat().st_size / 1e6
+        self.cold_command = [
+            sys.executable,
+            "-c",
+            f"import whereami; print(whereami.predict({str(folder)!r}, {str(folder)!r}))",
+        ]
+
+    def predict(self, scan):
+        return self._model.predict([_sample(scan)])
+
+
+class ThreeNeighbours:
+    """On each place's mean fingerprint, which is a twentieth of the rows of a search through every scan."""
+
+    def __init__(self, survey):
+        self._index = {bssid: n for n, bssid in enumerate({each.bssid for scan in survey for each in scan.readings})}
+        places = {place: n for n, place in enumerate({scan.place for scan in survey})}
+        sums, counts = np.zeros((len(places), len(self._index)), np.float32), np.zeros((len(places), 1), np.float32)
+        for scan in survey:
+            sums[places[scan.place]] += self._vector(scan)
+            counts[places[scan.place]] += 1
+        points = [(place.x or 0, place.y or 0) for place in places]
+        self._model = KNeighborsRegressor(3).fit(sums / counts, points)
+
+    def _vector(self, scan):
+        vector = np.zeros(len(self._index), np.float32)
+        for reading in scan.readings:
+            if reading.bssid in self._index:
+                vector[self._index[reading.bssid]] = reading.dbm + 105
+        return vector
+
+    def predict(self, scan):
+        return self._model.predict(self._vector(scan)[None])
