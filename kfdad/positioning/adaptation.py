@@ -18,6 +18,7 @@ from kfdad.records import Scan
 # A scan teaches only if it fits this well, on this many access points.
 _MAX_MISFIT = 0.25
 _MIN_HEARD = 3
+_DILIGENT_LESSONS = 16
 # On an unsurveyed floor the odd scan fits by luck, so its forerunners must have fitted too.
 _MAX_RECENT_MISFIT = 0.2
 _RECENCY = 0.3
@@ -147,7 +148,13 @@ class Adaptation:
             return
         place = int(evidence.match.projector.places[evidence.best])
         self._lessons[place] += 1
-        novelty = 1 / self._lessons[place]
+        # A place that has taught much is consulted seldom, each time for the scans passed over.
+        lessons = self._lessons[place]
+        stride = 1 << (lessons // _DILIGENT_LESSONS).bit_length()
+        self.learned.gone_odds[seen.aps], self._gone[seen.aps] = _HEARD_ODDS, 0
+        if lessons % stride:
+            return
+        novelty = stride / lessons
         self.learned.scans += 1
         self._learn_levels(seen, evidence, novelty)
         self._learn_silences(seen, evidence, novelty)
@@ -181,4 +188,3 @@ class Adaptation:
         odds[aps] = np.minimum(odds[aps] - novelty * np.log(1 - _RELIABILITY * expected[rows]), _MAX_ODDS)
         odds[seen.aps] = _HEARD_ODDS
         self._gone[aps] = _probability(odds[aps]) * (odds[aps] > _FIRST_ODDS)
-        self._gone[seen.aps] = 0

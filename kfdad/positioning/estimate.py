@@ -25,6 +25,8 @@ class Point(NamedTuple):
 
 
 def best_point(model: Model, places: Array, probability: Array) -> Point | None:
+    if not model.floors:
+        return None
     points_m, floors = model.places.point_m[places], model.places.floor[places]
     mapped = ~np.isnan(points_m)
     if not mapped.all():

@@ -3,7 +3,7 @@
 With the centred kernel matrix K and between- and within-class scatters B and W of its
 columns, the discriminant solves B a = lambda (W + ridge K) a. Its solutions span the same
 space as kernel ridge regression on the class indicators (optimal scoring: Hastie, Buja and
-Tibshirani 1995), which is one linear solve and also accepts classes that overlap.
+Tibshirani 1995), which is one matrix inverse and also accepts classes that overlap.
 """
 
 from typing import NamedTuple
@@ -25,22 +25,24 @@ class Projection(NamedTuple):
         return kernel_values @ self.weights + self.bias
 
 
-def optimal_scoring(kernel: Array, membership: Array, ridge: float) -> Projection:
+def regularised_inverse(kernel: Array, ridge: float) -> Array:
+    """Formed outright, because it also tells how novel each later scan is."""
+    return np.linalg.inv(kernel + ridge * np.eye(len(kernel)))
+
+
+def optimal_scoring(inverse: Array, membership: Array) -> Projection:
     """Project to one score for each class, from `membership` [samples, classes]."""
-    # Bordering the system with ones does the centring, for new scans as well.
-    samples = len(kernel)
-    system = np.ones((samples + 1, samples + 1))
-    system[:samples, :samples] = kernel + ridge * np.eye(samples)
-    system[samples, samples] = 0
-    solution = np.linalg.solve(system, np.vstack([membership, np.zeros(membership.shape[1])]))
-    return Projection(solution[:-1], solution[-1])
+    # A bias that the ridge does not penalise is the same as centring the kernel, for new scans as well.
+    balance = inverse.sum(axis=1)
+    bias = balance @ membership / balance.sum()
+    return Projection(inverse @ (membership - bias), bias)
 
 
 def discriminant_axes(kernel: Array, membership: Array, ridge: float) -> Projection:
     """Project to Fisher's axes, best first, with unit regularised scatter within classes."""
     indicators = membership / np.sqrt(membership.sum(axis=0))
     indicators = indicators - indicators.mean(axis=0)
-    scoring = optimal_scoring(kernel, indicators, ridge)
+    scoring = optimal_scoring(regularised_inverse(kernel, ridge), indicators)
     explained, turn = np.linalg.eigh(indicators.T @ scoring(kernel))
     kept = np.flatnonzero(explained > _RANK_TOLERANCE)[::-1]
     scatter = explained[kept] * np.maximum(1 - explained[kept], _RANK_TOLERANCE)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kfdad.positioning.features import LOUDEST_DBM, TINY, Array, Observation, sorensen, strength
+from kfdad.positioning.features import TINY, Array, Observation, sorensen, strength
 from kfdad.positioning.model import Model
 from kfdad.positioning.projector import Match, Projector
 
@@ -83,5 +83,5 @@ def misfit(seen: Observation, match: Match, place: int) -> float:
     """The Sørensen distance to a place over the access points heard, whatever the card's gain."""
     projector = match.projector
     expected_dbm = projector.expected_dbm[projector.row_of_ap[seen.aps], place] + match.offset_db[place]
-    heard, expected = strength(np.minimum(seen.dbm, LOUDEST_DBM), 2), strength(expected_dbm, 2)
+    heard, expected = strength(seen.dbm, 2), strength(expected_dbm, 2)
     return float(seen.presence @ np.abs(heard - expected) / (seen.presence @ (heard + expected) + TINY))

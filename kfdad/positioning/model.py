@@ -9,6 +9,8 @@ from kfdad.positioning.features import Array
 from kfdad.positioning.geo import GeoReference
 from kfdad.positioning.settings import Settings
 
+_FAR_M = 1e9
+
 
 class Places(NamedTuple):
     """The classes of the discriminant."""
@@ -20,12 +22,10 @@ class Places(NamedTuple):
     def take(self, chosen: Array) -> "Places":
         return Places(self.point_m[chosen], self.floor[chosen], self.room[chosen])
 
-    def distances_m(self, rows: Array, columns: Array) -> Array:
-        """[rows, columns]; infinite across floors, and between rooms with no coordinates."""
-        distances_m = np.abs(self.point_m[rows, None] - self.point_m[columns]).astype(np.float32)
-        distances_m[np.isnan(distances_m) | (self.floor[rows, None] != self.floor[columns])] = np.inf
-        distances_m[rows[:, None] == columns] = 0
-        return distances_m
+    def laid_out_m(self) -> Array:
+        """All in one plane, with each floor, and each room that has no coordinates, far from the rest."""
+        alone = -1 - np.arange(len(self.floor))
+        return np.where(np.isnan(self.point_m), alone * _FAR_M, self.point_m + self.floor * _FAR_M)
 
 
 class Fingerprints(NamedTuple):
@@ -70,7 +70,3 @@ class Model:
     fingerprints: Fingerprints
     clusters: Clusters
     geo: GeoReference | None = None
-
-    def floor_of_room(self, room: int) -> str | None:
-        floor = self.places.floor[(self.places.room == room).argmax()]
-        return self.floors[floor] if floor >= 0 else None

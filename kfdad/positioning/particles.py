@@ -22,7 +22,7 @@ def systematic_resample(weights: Array, count: int, rng: np.random.Generator) ->
 
 class ParticleFilter:
     def __init__(self, site: Places, count: int, memory: float) -> None:
-        self._site, self._count, self._memory = site, count, memory
+        self._points_m, self._count, self._memory = site.laid_out_m(), count, memory
         self.reset()
 
     def reset(self) -> None:
@@ -41,9 +41,9 @@ class ParticleFilter:
     def _predict(self, candidates: Array, reach_m: float) -> Array:
         if not len(self._places):
             return np.ones(len(candidates))
+        distances_m = np.abs(self._points_m[self._places, None] - self._points_m[candidates]).astype(np.float32)
         # Capped, because subnormal numbers are slow.
-        steps = np.minimum(self._site.distances_m(self._places, candidates) / reach_m, 12)
-        moves = np.exp(-0.5 * steps**2)
+        moves = np.exp(np.maximum(distances_m**2 * (-0.5 / reach_m**2), -70))
         arrivals = (self._weights / (moves.sum(axis=1) + TINY)).astype(np.float32) @ moves
         return (1 - JUMP_CHANCE) * arrivals + JUMP_CHANCE / len(candidates)
 

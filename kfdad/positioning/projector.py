@@ -25,6 +25,7 @@ _MIN_SCORE = 0.01
 _MIN_SHARED_APS = 3
 _FILL_SHARPNESS = 2.0
 _FILL_GAIN = 1.3
+_MIN_BLIND = 0.05
 _MIN_FILL = 0.003
 
 
@@ -55,7 +56,8 @@ class Projector:
         presence[entries], dbm[entries] = prints.presence, np.minimum(prints.dbm, LOUDEST_DBM)
         membership = (prints.place[:, None] == self.places).astype(np.float32)
         to_places = membership / membership.sum(axis=0)
-        blur = np.exp(-0.5 * (model.places.distances_m(self.places, self.places) / settings.blur_m) ** 2)
+        points_m = model.places.take(self.places).laid_out_m()
+        blur = np.exp(-0.5 * (np.abs(points_m[:, None] - points_m) / settings.blur_m) ** 2).astype(np.float32)
         blur[blur < TINY] = 0  # subnormal numbers are slow
 
         # Neighbours pool what they heard: [access points + 1, places].
@@ -71,12 +73,12 @@ class Projector:
         self._variance = 2 * float(self.features.var(axis=1).sum()) + TINY
 
         kernel = self.kernel_matrix()
-        self._precision = np.linalg.inv(kernel + settings.ridge * np.eye(len(kernel))).astype(np.float32)
+        precision = kfda.regularised_inverse(kernel, settings.ridge)
         if settings.classes == "soft":
-            soft = membership @ (blur / blur.sum(axis=0) ** _DENSITY_POWER)
-            projection = kfda.optimal_scoring(kernel, soft, settings.ridge)
+            projection = kfda.optimal_scoring(precision, membership @ (blur / blur.sum(axis=0) ** _DENSITY_POWER))
         else:
             projection = kfda.nearest_mean(kernel, membership, settings.ridge)
+        self._precision = precision.astype(np.float32)
         self.project = kfda.Projection(*(part.astype(np.float32) for part in projection))
 
     @property
@@ -135,20 +137,23 @@ class Projector:
 
         So one cached projector serves partial scans, deaf cards and sites that lost access points.
         """
+        power, deaf = self._settings.power, seen.deaf_below_dbm > _UNHEARD_DBM
         blind = seen.blind[self.aps]
-        if not blind.any() and seen.deaf_below_dbm <= _UNHEARD_DBM:
+        fillable = self._used.copy()
+        fillable[rows] = False
+        silent = (fillable[:-1] if deaf else fillable[:-1] & (blind > _MIN_BLIND)).nonzero()[0]
+        if not len(silent):
             return rows, features
-        power = self._settings.power
         belief = np.exp(_FILL_SHARPNESS * (level_fit - level_fit.max()))
         belief /= belief.sum()
-        dbm = self.expected_dbm[:-1] @ belief
-        inaudible = 0.5 + 0.5 * np.tanh((seen.deaf_below_dbm - dbm) / _DEAFNESS_EDGE_DB - 1)
-        fill = np.zeros(len(self.aps) + 1, np.float32)
-        below_floor = _FILL_GAIN * inaudible * strength(np.minimum(dbm, seen.deaf_below_dbm), power)
-        fill[:-1] = np.maximum(blind * strength(dbm, power), below_floor) * (self.expected_presence[:-1] @ belief)
-        fill[rows] = 0
-        filled = np.flatnonzero(fill * self._used > _MIN_FILL)
-        return np.concatenate([rows, filled]), np.concatenate([features, fill[filled]])
+        dbm = self.expected_dbm[silent] @ belief
+        fill = blind[silent] * strength(dbm, power)
+        if deaf:
+            inaudible = 0.5 + 0.5 * np.tanh((seen.deaf_below_dbm - dbm) / _DEAFNESS_EDGE_DB - 1)
+            fill = np.maximum(fill, _FILL_GAIN * inaudible * strength(np.minimum(dbm, seen.deaf_below_dbm), power))
+        fill *= self.expected_presence[silent] @ belief
+        worthwhile = fill > _MIN_FILL
+        return np.concatenate([rows, silent[worthwhile]]), np.concatenate([features, fill[worthwhile]])
 
 
 def _shared_aps(presence: Array) -> Array:

@@ -32,6 +32,8 @@ class Tracker:
         self._window = Window(len(model.bssids), settings.window_scans, settings.adaptive)
         self._filter = ParticleFilter(model.places, settings.particles, settings.memory)
         self._room = RoomChoice()
+        floors = (model.floors[floor] if floor >= 0 else None for floor in model.places.floor.tolist())
+        self._floor_of_room = dict(zip(model.places.room.tolist(), floors, strict=True))
         self.evidence: Evidence | None = None  # the latest, from which channels are chosen
         self.reset()
 
@@ -57,7 +59,7 @@ class Tracker:
         levels = scan.levels()
         if levels == self._levels:
             # A driver's cache, repeated: no new evidence, but a second vote for a room or for unknown.
-            fix = Fix(scan.time, "unknown") if self._coasting else self._with_room(self._fix)
+            fix = Fix(scan.time, "unknown") if self._coasting else self._with_room(self._fix._replace(time=scan.time))
         else:
             fix = self._locate(scan, min(elapsed_s, FORGET_AFTER_S), self.model.settings.adaptive)
         self._levels = levels
@@ -68,7 +70,7 @@ class Tracker:
             self._filter.reset()
             self._room.reset()
             self._rooms = None
-        self._fix = (self._fix if self._coasting else fix)._replace(time=scan.time)
+        self._fix = self._fix._replace(time=scan.time) if self._coasting else fix
         return self._fix
 
     def judge_alone(self, scan: Scan) -> Fix:
@@ -117,7 +119,7 @@ class Tracker:
         if self._rooms is None:
             return fix
         room = self._room.step(self._rooms, self._window.fullness, self._was_walking)
-        floor = fix.floor or self.model.floor_of_room(room)
+        floor = fix.floor or self._floor_of_room[room]
         return fix._replace(
             room=self.model.rooms[room],
             floor=floor,

@@ -40,7 +40,7 @@ class Window:
         self._ring = np.zeros((scans, 3, ap_count), np.float32)
         self._weights = np.zeros(scans, np.float32)
         self._mean = self._ring[0].copy()
-        self._slot = 0
+        self._slot, self._span = 0, 0.0
         self._recent: deque[tuple[Array, Array]] = deque(maxlen=_LAG_SCANS)
         self._drift = _FIRST_DRIFT
         self._noise_db2 = _FIRST_NOISE_DB2
@@ -50,7 +50,7 @@ class Window:
     @property
     def fullness(self) -> float:
         """The share of m that the average now spans."""
-        return float(self._weights.sum()) / len(self._weights)
+        return self._span / len(self._weights)
 
     def reset(self) -> None:
         self._weights[:] = 0
@@ -68,12 +68,13 @@ class Window:
         row[0], row[1:] = listened, 0
         row[1, seen.aps], row[2, seen.aps] = seen.presence, seen.presence * seen.dbm
         self._weights[self._slot] = 1
+        self._span = float(self._weights.sum())
 
-        self._mean = (self._weights / self._weights.sum() @ self._ring.reshape(len(self._ring), -1)).reshape(3, -1)
+        self._mean = (self._weights / self._span @ self._ring.reshape(len(self._ring), -1)).reshape(3, -1)
         listened, presence, levels = self._mean
         aps = (presence > _MIN_PRESENCE).nonzero()[0]
-        blind = 1 - listened if seen.blind.any() else seen.blind
-        return Observation(aps, levels[aps] / presence[aps], presence[aps] / listened[aps], blind, seen.deaf_below_dbm)
+        heard = presence[aps]
+        return Observation(aps, levels[aps] / heard, heard / listened[aps], 1 - listened, seen.deaf_below_dbm)
 
     def _surprise(self, seen: Observation) -> float:
         """From 0, if the levels are as the average and the noise lead one to expect, to 1."""
@@ -82,7 +83,7 @@ class Window:
         if min(readings, shared) < 1:
             return 1.0
         # The average has noise of its own: this share of one scan's.
-        share = float(self._weights @ self._weights) / float(self._weights.sum()) ** 2
+        share = float(self._weights @ self._weights) / self._span**2
         excess = from_mean_db2 / (self._noise_db2 * (1 + share)) - 1 + _CARRY * self._excess
         self._excess = min(max(excess, 0), 1)
         noise_db2 = min(max(from_last_db2 / 2, _MIN_NOISE_DB2), 2 * self._noise_db2)

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -76,7 +77,7 @@ def name(value: object, what: str) -> str:
         value = f"{value:.0f}" if type(value) is float else str(value)
     if not isinstance(value, str) or not 0 < len(value.strip()) <= MAX_NAME_CHARACTERS or _NOT_TEXT.search(value):
         raise InputError(f"{what} must be text of 1 to {MAX_NAME_CHARACTERS} characters, not {shown(value)}")
-    return value.strip()
+    return unicodedata.normalize("NFC", value.strip())
 
 
 def optional_name(value: object, what: str) -> str | None:

@@ -122,10 +122,13 @@ class Store(Database):
     def add_scans(self, site: int, action: int, scans: Iterable[tuple[int, Scan]]) -> int:
         """Store placed scans under their visits' numbers. Gives how many were not there already."""
         added = 0
+        rooms = self.execute("SELECT DISTINCT room FROM scans WHERE site = ? AND removed IS NULL AND room > ''", site)
+        spellings = {room.casefold(): room for (room,) in rooms}
         networks: dict[str, str | None] = {}
         for visit, scan in scans:
             assert scan.place
             place = scan.place if scan.place.x is None else scan.place._replace(floor=scan.place.floor or DEFAULT_FLOOR)
+            place = place._replace(room=place.room and spellings.get(place.room.casefold(), place.room))
             heard = scan_line(scan._replace(place=None, visit=None))
             digest = hashlib.blake2b(repr((scan.time, sorted(_rounded(scan)))).encode(), digest_size=16).digest()
             added += self.execute(

@@ -69,7 +69,9 @@ def check_replay_equals_locate(bus, daemon, model, log, speed):
 
     async def main(nc):
         hello, first = json.loads(nc.stdout.readline()), json.loads(nc.stdout.readline())
-        reader = asyncio.ensure_future(asyncio.to_thread(lambda: [json.loads(nc.stdout.readline()) for _ in expected]))
+        reader = asyncio.get_running_loop().run_in_executor(
+            None, lambda: [json.loads(nc.stdout.readline()) for _ in expected]
+        )
         return hello, await poll(reader), [first, *await reader]
 
     with running("nc", "-d", "-U", daemon.socket, stdout=subprocess.PIPE) as nc:

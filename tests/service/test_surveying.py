@@ -49,6 +49,8 @@ def test_three_rooms_from_nothing(daemon):
     learn(daemon, "office")
     assert "No rooms are confused" in learn(daemon, "bedroom")
     assert kfdad("where").stdout.startswith("bedroom")
+    learn(daemon, "bedroom", "Bedroom")
+    assert rooms() == ["kitchen", "office", "bedroom", "bedroom"]
     assert all(MIN_SCANS <= visit["scans"] <= MAX_SCANS for visit in visits())
     assert "FAULT" not in kfdad("doctor").stdout
 

@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections import Counter
+from datetime import datetime
 
 import pytest
 from hypothesis import given
@@ -88,6 +89,13 @@ def test_columns_can_be_named_and_access_points_may_have_any_name(folder):
     imported = read(folder, "Zimmer,hall router,note\nBad,-50,x\nFlur,-99,y\n", columns={"room": "zimmer"}, unheard=-99)
     assert [(scan.place.room, scan.levels()) for scan in imported.scans] == [("Bad", {"hall router": -50})]
     assert "columns left out: note" in imported.notes and imported.skipped == {"scans that heard nothing": 1}
+
+
+def test_spellings_of_one_room_and_a_spreadsheets_day_numbers(folder):
+    rows = zip(["KÜCHE", "Küche", "Ku\u0308che"], ["46402.5", "46402.50005787", "46403"], strict=True)
+    scans = read(folder, "room,time,ap1\n" + "".join(f"{room},{day},-50\n" for room, day in rows)).scans
+    assert {scan.place.room for scan in scans} == {"Küche"}
+    assert [scan.time - datetime(2027, 1, 15, 12).timestamp() for scan in scans] == [0, 5, 43200]
 
 
 def test_degrees_become_metres_with_a_geo_reference(folder):

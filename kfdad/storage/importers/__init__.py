@@ -1,6 +1,7 @@
 """Read surveys that other tools made. `read_import` recognises the format by the contents."""
 
 import itertools
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -27,10 +28,22 @@ def read_import(path: Path, options: Options) -> Imported:
     imported = _read(path, options)
     if empty := sum(not scan.readings for scan in imported.scans):
         imported.skipped["scans that heard nothing"] += empty
+    _unify_rooms(imported)
     imported.scans = list(with_visits(scan for scan in imported.scans if scan.readings))
     if not (imported.scans or imported.images):
         raise InputError(f"{path}: read as {imported.format}, it has no Wi-Fi scans")
     return imported
+
+
+def _unify_rooms(imported: Imported) -> None:
+    """Kitchen and kitchen are one room, under the commoner spelling."""
+    rooms = Counter(scan.place.room for scan in imported.scans if scan.place and scan.place.room)
+    usual = {room.casefold(): room for room, _ in reversed(rooms.most_common())}
+    others = {room: usual[room.casefold()] for room in rooms if room != usual[room.casefold()]}
+    imported.notes += [f"the room {room} was read as {meant}" for room, meant in others.items()]
+    for index, scan in enumerate(imported.scans):
+        if scan.place and scan.place.room in others:
+            imported.scans[index] = scan._replace(place=scan.place._replace(room=others[scan.place.room]))
 
 
 def _read(path: Path, options: Options) -> Imported:

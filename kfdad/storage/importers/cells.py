@@ -1,9 +1,10 @@
 """Numbers, times and text as spreadsheets write them."""
 
+import itertools
 import re
 import warnings
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 
 from dateutil import parser as dates
@@ -22,6 +23,7 @@ _HAS_POINT = re.compile(r"[-+]?[\d,]*\.\d+")
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 _DAY_FIRST = re.compile(r"\d{1,2}\.\d{1,2}\.")
 _LONGEST_CELL = 64
+_DAY_ZERO = datetime(1899, 12, 30)
 _NO_DATE = datetime(2000, 1, 1)  # for a time of day alone; today would differ on a second import
 
 
@@ -74,8 +76,14 @@ def days_come_first(cells: Iterable[str]) -> bool:
     return False
 
 
-def parse_time(cell: str, mark: str, day_first: bool) -> float:
-    """Seconds, from a date or from a count of seconds, milliseconds, microseconds or nanoseconds."""
+def counts_days(values: list[float]) -> bool:
+    """A spreadsheet's dates, saved as plain numbers, are days since 1900. No stopwatch ticks so finely so late."""
+    steps = [after - before for before, after in itertools.pairwise(sorted(set(values)))]
+    return bool(steps) and min(steps) < 0.01 and all(30_000 < value < 80_000 for value in values)
+
+
+def parse_time(cell: str, mark: str, day_first: bool, in_days: bool) -> float:
+    """Seconds, from a date or from a count of days, seconds, milliseconds, microseconds or nanoseconds."""
     try:
         value = parse_number(cell, mark)
     except InputError:
@@ -85,6 +93,8 @@ def parse_time(cell: str, mark: str, day_first: bool) -> float:
                 return dates.parse(cell[:_LONGEST_CELL], default=_NO_DATE, dayfirst=day_first).timestamp()
         except (ValueError, ArithmeticError, OSError):
             raise InputError(f"{shown(cell)} is not a time") from None
+    if in_days:
+        return round((_DAY_ZERO + timedelta(value)).timestamp(), 2)
     for _ in range(3):
         value = value / 1000 if value > 1e11 else value
     return value

@@ -59,6 +59,8 @@ class _Table:
         )
         self._unheard = self._filler() if options.unheard is None else options.unheard
         self._timed = bool(self._values("time") or self._values("date"))
+        clocks = [header.roles[role] for role in ("time", "date") if role in header.roles]
+        self._in_days = cells.counts_days([value or 0 for column in clocks for value, _ in self._numbers(column)])
         self._several_buildings = len(self._values("building")) > 1
 
     def read(self) -> Imported:
@@ -161,7 +163,12 @@ class _Table:
             raise InputError("the time is missing")
         return Scan(
             float(
-                fields.number(cells.parse_time(when or "0", self._mark, self._day_first), "time", 0, fields.MAX_TIME_S)
+                fields.number(
+                    cells.parse_time(when or "0", self._mark, self._day_first, self._in_days),
+                    "time",
+                    0,
+                    fields.MAX_TIME_S,
+                )
             ),
             each_once(fields.sequence(list(readings), "a scan", MAX_READINGS)),
             fields.place({"x": x, "y": y, "floor": floor, "room": room}) if placed else None,
