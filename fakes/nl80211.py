@@ -93,6 +93,8 @@ class Kernel:
         """Begin a scan, whether for kfdad or for another program."""
 
         def finish() -> None:
+            # Real scans are seconds apart; these follow so closely that the last one would pass for fresh.
+            self.cache = {bssid: entry[:-8] + struct.pack("=Q", 1) for bssid, entry in self.cache.items()}
             for reading in self.hear(channels_mhz):
                 self.cache[reading.bssid] = bss(reading, time.clock_gettime_ns(time.CLOCK_BOOTTIME))
             self.busy = False
@@ -100,8 +102,6 @@ class Kernel:
                 self.announce(self.ending, interface, channels_mhz or SWEEP_MHZ)
 
         self.busy = True
-        # Real scans are seconds apart; these follow so closely that the last one would pass for fresh.
-        self.cache = {bssid: entry[:-8] + struct.pack("=Q", 1) for bssid, entry in self.cache.items()}
         self.announce(TRIGGER_SCAN, interface, channels_mhz or SWEEP_MHZ)
         timer = threading.Timer(self.scan_s, finish)
         timer.daemon = True

@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import socket
+import sys
 from collections.abc import Callable
 from typing import IO, Any
 
@@ -14,6 +15,11 @@ from kfdad.errors import DeniedError, InputError, KfdadError, NotRunningError
 Message = dict[str, Any]
 _ERRORS = {"denied": DeniedError, "input": InputError}
 _GONE = "kfdad went away in mid-request; what it had confirmed is kept"
+
+
+def _warn(news: Message) -> None:
+    if news["type"] == "warning":
+        print(f"Warning: {news['message']}", file=sys.stderr)
 
 
 class Session:
@@ -38,9 +44,7 @@ class Session:
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
 
-    def finish(
-        self, on_news: Callable[[Message], object] = lambda news: None, body: IO[bytes] | None = None
-    ) -> Message:
+    def finish(self, on_news: Callable[[Message], object] = _warn, body: IO[bytes] | None = None) -> Message:
         with self._socket, self._lines, contextlib.suppress(ConnectionError):
             for line in self._lines:
                 if not line.endswith(b"\n"):

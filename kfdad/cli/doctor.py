@@ -65,7 +65,7 @@ def _site(name: str, health: dict[str, Any]) -> Iterator[Finding]:
 
 def _findings() -> Iterator[Finding]:
     try:
-        status = manage.ask("status")
+        manage.ask("status")
     except KfdadError as error:
         yield FAULT, f"service: {error}"
         return
@@ -79,7 +79,7 @@ def _findings() -> Iterator[Finding]:
         yield (OK, "surveys: you may manage them") if sites else (FAULT, "surveys: none yet; run `kfdad learn ROOM`")
         for name, health in sites.items():
             yield from _site(name, health)
-    if status["sites"] and radio[0] is not FAULT:
+    if manage.ask("status")["sites"] and radio[0] is not FAULT:
         fix = client.get_position()
         yield {"located": OK, "unknown": NOTE, "unavailable": FAULT}[fix.state], f"position: {describe(fix)}"
 

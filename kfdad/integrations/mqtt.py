@@ -24,6 +24,7 @@ KEEPALIVE_S = 30
 # Longer than the longest wait between fixes, which is five minutes while away.
 EXPIRE_AFTER_S = 420
 AWAY, NO_ROOM = "not_home", "no_room"
+_LONGEST_GAP_S = 60.0  # between fixes, while located and awake
 _CONNECT_TIMEOUT_S = 15.0
 _RECONNECT_S = (1, 60)
 
@@ -65,11 +66,14 @@ class Bridge:
 
     def run(self, fixes: Iterable[Fix]) -> None:
         self._connect(patient=True)
-        presence = Presence()
+        presence, available, last_time = Presence(), False, 0.0
         try:
             for fix in fixes:
                 presence.step(fix)
-                self._update(presence, fix.state != "unavailable")
+                # After a sleep or a pause, the old room is not repeated until a fix has confirmed it.
+                unbroken = available and fix.state != "unavailable" and fix.time - last_time < _LONGEST_GAP_S
+                available, last_time = unbroken or presence.fix is fix, fix.time
+                self._update(presence, available)
         finally:
             self._update(presence, available=False)
             self._disconnect()
@@ -137,7 +141,7 @@ class Bridge:
         }
         self._client.publish(self._config_topic, json.dumps(config), retain=True)
         with self._lock:
-            if time.time() - self._updated > 2 * KEEPALIVE_S and self._latest.get("state") != AWAY:
+            if time.time() - self._updated > _LONGEST_GAP_S and self._latest.get("state") != AWAY:
                 self._latest = {"availability": "offline"}  # from before a sleep
             self._publish()
 

@@ -15,12 +15,12 @@ from kfdad.positioning.matcher import Evidence
 from kfdad.positioning.model import Model
 from kfdad.records import Scan
 
-# A scan teaches only if it fits this well, on this many access points.
+# A scan is taken for a place's only if it fits this well, on this many access points.
 _MAX_MISFIT = 0.25
 _MIN_HEARD = 3
 _DILIGENT_LESSONS = 16
-# On an unsurveyed floor the odd scan fits by luck, so its forerunners must have fitted too.
-_MAX_RECENT_MISFIT = 0.2
+# To teach it must fit better, and so must its forerunners: on an unsurveyed floor the odd scan fits by luck.
+_MAX_TEACHING_MISFIT = 0.2
 _RECENCY = 0.3
 # Running means start as if from this much evidence for no change, and span at most this much.
 _OFFSET_PRIOR = 0.5
@@ -38,6 +38,10 @@ _MAX_ODDS = 8.0
 _GONE_ODDS = 3.0
 _MIN_EXPECTED = 0.3
 _RELIABILITY = 0.85
+_MIN_STRANGERS = 0.05
+_REPLACED_PER_STRANGER = 2.0
+# A scan that is this much fainter throughout explains its own silences: it may be from the floor above.
+_FAINT_SCAN_DB = -5.0
 # Every card hears down to here. A quiet street must not pass for a deaf card.
 _DEAFEST_DBM = -85.0
 _DEAFNESS_MARGIN_DB = 3.0
@@ -89,6 +93,17 @@ def _probability(odds: Array) -> Array:
     return 1 / (1 + np.exp(-odds))
 
 
+def as_if_changed(seen: Observation, evidence: Evidence, strangers: float) -> Observation | None:
+    """A second chance for a strange scan, before anything has been learned.
+
+    If the known networks fit a place and new ones stand beside them, the missing ones were probably replaced.
+    """
+    if evidence.misfit > _MAX_MISFIT or len(seen.aps) <= _MIN_HEARD or strangers < _MIN_STRANGERS:
+        return None
+    blind = np.maximum(seen.blind, min(_REPLACED_PER_STRANGER * strangers, 1))
+    return seen._replace(dbm=seen.dbm - evidence.match.offset_db[evidence.best], blind=blind)
+
+
 class Adaptation:
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -102,7 +117,7 @@ class Adaptation:
 
     def restore(self, learned: Learned) -> None:
         self.learned = learned
-        self._recent_misfit = _MAX_RECENT_MISFIT
+        self._recent_misfit = _MAX_TEACHING_MISFIT
         self._lessons: Counter[int] = Counter()
         self._gone = np.where(learned.gone_odds > _FIRST_ODDS, _probability(learned.gone_odds), 0).astype(np.float32)
 
@@ -144,7 +159,7 @@ class Adaptation:
 
     def learn(self, scan: Scan, seen: Observation, evidence: Evidence) -> None:
         self._recent_misfit += _RECENCY * (evidence.misfit - self._recent_misfit)
-        if evidence.misfit > _MAX_MISFIT or self._recent_misfit > _MAX_RECENT_MISFIT or len(seen.aps) < _MIN_HEARD:
+        if max(evidence.misfit, self._recent_misfit) > _MAX_TEACHING_MISFIT or len(seen.aps) < _MIN_HEARD:
             return
         place = int(evidence.match.projector.places[evidence.best])
         self._lessons[place] += 1
@@ -157,7 +172,8 @@ class Adaptation:
         novelty = stride / lessons
         self.learned.scans += 1
         self._learn_levels(seen, evidence, novelty)
-        self._learn_silences(seen, evidence, novelty)
+        if evidence.match.offset_db[evidence.best] > _FAINT_SCAN_DB:
+            self._learn_silences(seen, evidence, novelty)
         if not scan.channels_mhz:
             # Starts from perfect hearing, and gives that up quickly unless readings confirm it.
             raised_dbm = self.learned.faintest_dbm + _DEAFNESS_DRIFT_DB + 8 / self.learned.scans**2

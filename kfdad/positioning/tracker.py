@@ -3,7 +3,7 @@
 import math
 
 from kfdad.positioning import estimate
-from kfdad.positioning.adaptation import Adaptation, Learned
+from kfdad.positioning.adaptation import Adaptation, Learned, as_if_changed
 from kfdad.positioning.features import Array, Observation
 from kfdad.positioning.matcher import CACHE_BYTES, Evidence, Matcher
 from kfdad.positioning.model import Model
@@ -84,11 +84,15 @@ class Tracker:
         if not len(seen.aps):
             return Fix(scan.time, "unknown")
         self._was_walking = self._window.motion > _WALKING_MOTION
-        evidence = self.evidence = self.matcher.weigh(self._window.add(seen))
+        averaged, limit = self._window.add(seen), self.model.settings.max_strangeness
+        evidence = self.matcher.weigh(averaged)
         if learn:
             self.adaptation.learn(scan, seen, evidence)
         strangers = 1 - len(seen.aps) / len(scan.readings)
-        if evidence.strangeness + max(strangers - _USUAL_STRANGERS, 0) > self.model.settings.max_strangeness:
+        if evidence.strangeness > limit and (excused := as_if_changed(averaged, evidence, strangers)):
+            evidence = self.matcher.weigh(excused)
+        self.evidence = evidence
+        if evidence.strangeness + max(strangers - _USUAL_STRANGERS, 0) > limit:
             self._window.reset()
             return Fix(scan.time, "unknown")
 

@@ -21,8 +21,7 @@ class Nl80211(Radio):
     name = "nl80211"
 
     def __init__(self, interface: str | None, connect: Callable[[], socket.socket] = open_socket) -> None:
-        self._interface, self._connect = interface, connect
-        self._scanner: Scanner | None = None
+        self._scanner = Scanner(interface, connect)
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         # Not an executor: those are joined at exit, which would wait for a slow scan.
         threading.Thread(target=self._work, name="scanner", daemon=True).start()
@@ -34,7 +33,7 @@ class Nl80211(Radio):
         """True levels from a scan that another program starts for us."""
         await self._with_scanner(lambda scanner: scanner.prepare(interface))
         await trigger()
-        return await self._with_scanner(Scanner.await_scan)
+        return await self._with_scanner(Scanner.await_sweep)
 
     async def overhear(self) -> Scan | None:
         loop = asyncio.get_running_loop()
@@ -55,20 +54,14 @@ class Nl80211(Radio):
                 return heard if isinstance(heard, Scan) else None
 
     def rest(self) -> None:
-        self._jobs.put((self._close, Future()))
-
-    def _close(self) -> None:
-        if self._scanner:
-            self._scanner.link.close()
-        self._scanner = None
+        self._jobs.put((self._scanner.close, Future()))
 
     async def _with_scanner(self, job: Callable[[Scanner], T]) -> T:
         def run() -> T:
-            self._scanner = self._scanner or Scanner(self._interface, self._connect)
             try:
                 return job(self._scanner)
             except OSError as error:
-                self._close()
+                self._scanner.close()
                 raise RadioError(f"no recent scan: the Wi-Fi driver failed ({error.strerror or error})") from None
 
         future: Future[T] = Future()

@@ -46,9 +46,12 @@ class Schedule:
         self._failure_s = _grown(self._failure_s, FAILURE_INTERVALS_S)
         self.due_s = now_s + self._failure_s
 
-    def scanned(self, started_s: float, now_s: float, fix: Fix, swept: bool, in_doubt: bool) -> None:
+    def scanned(
+        self, started_s: float, now_s: float, fix: Fix, swept: bool, in_doubt: bool, overheard: bool = False
+    ) -> None:
         self._failure_s = 0.0
-        self._sweeps_only = swept and self.budget_s(started_s) is not None
+        if not overheard:
+            self._sweeps_only = swept and self.budget_s(started_s) is not None
         if swept:
             self._swept_s = now_s
         if fix.state != "located":

@@ -1,5 +1,6 @@
 """Who may read the position, and who may manage surveys: one decision for every interface."""
 
+import asyncio
 import os
 import pwd
 import socket
@@ -7,7 +8,7 @@ import struct
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,6 +70,7 @@ class Access:
         self._owners = {0, os.geteuid()}
         self._trusted_until_s: dict[Caller, float] = {}
         self._uids: dict[str, int] = {}
+        self._prompts: dict[int, asyncio.Lock] = {}
         self._connections: Counter[int] = Counter()
         bus.on_signal(_POLKIT, "Changed", lambda *_: self._trusted_until_s.clear())
         # A new bus gives the old names out again.
@@ -90,7 +92,10 @@ class Access:
             raise DeniedError("no permission: this daemon serves only the user who started it")
         if action == READ and time.monotonic() < self._trusted_until_s.get(caller, 0):
             return
-        if not await self._polkit_allows(caller, action):
+        # The bus allows few pending calls, and these may wait for a password: one at a time for each user.
+        async with self._prompts.setdefault(caller.uid, asyncio.Lock()) if action == MANAGE else nullcontext():
+            allowed = await self._polkit_allows(caller, action)
+        if not allowed:
             raise DeniedError(_REFUSALS[action])
         if action == READ:
             if len(self._trusted_until_s) >= _MAX_REMEMBERED:
@@ -115,10 +120,10 @@ class Access:
         return result[0] is True
 
     @contextmanager
-    def admitted(self, caller: Caller, most: int = MAX_CONNECTIONS_PER_USER) -> Iterator[None]:
+    def admitted(self, caller: Caller) -> Iterator[None]:
         """Counted for each user, so that one cannot lock out another."""
-        if self._connections[caller.uid] >= most:
-            raise KfdadError(f"too many connections: each user may have {most} at once")
+        if self._connections[caller.uid] >= MAX_CONNECTIONS_PER_USER:
+            raise KfdadError(f"too many connections: each user may have {MAX_CONNECTIONS_PER_USER} at once")
         self._connections[caller.uid] += 1
         try:
             yield

@@ -92,6 +92,8 @@ class Control:
             await library.settled()
         if op == "forget":
             await library.erase_log()
+        if failure := next(iter(library.failures.values()), None):
+            client.write_json({"type": "warning", "message": f"the change is stored, but training failed: {failure}"})
         return reply
 
     async def _download(self, op: str, request: Request, client: Client) -> None:
@@ -116,13 +118,15 @@ class Control:
 
     async def _health(self) -> Reply:
         library = self._library
+        if library.failures:  # the cause may have been mended
+            library.changed()
         await library.settled()
         sites = await library.with_store(lambda store: store.sites())
         return {"sites": {site.name: self._site_health(number) for number, site in sites.items()}}
 
     def _site_health(self, site: int | None) -> dict[str, Any]:
         library = self._library
-        health = {"failure": library.failures.get(site or 0)}
+        health = {"failure": library.failures.get(site) if site else None}
         if site not in library.models:
             return health
         return health | library.models[site].findings | learned_findings(self._engine.locator.trackers[site])

@@ -59,6 +59,11 @@ def list_networks(store: Store, request: Request) -> Reply:
     return {"networks": [{"bssid": bssid, "ssid": ssid, "ignored": bssid in ignored} for bssid, ssid in networks]}
 
 
+def latest(store: Store, request: Request) -> Reply:
+    action, _, what = store.latest()
+    return {"latest": what, "scans": max(store.scans_gained(action), 0)}
+
+
 def undo(store: Store, request: Request) -> Reply:
     return {"undone": store.undo()}
 
@@ -216,7 +221,7 @@ def import_site(store: Store, request: Request, body: IO[bytes]) -> Reply:
     return {"site": details.name, "new": is_new, "scans": added, "duplicates": offered - added}
 
 
-QUERIES = {"list": list_sites, "points": list_points, "networks": list_networks}
+QUERIES = {"list": list_sites, "points": list_points, "networks": list_networks, "latest": latest}
 CHANGES = {
     "undo": undo,
     "remove": remove,

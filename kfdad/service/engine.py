@@ -45,6 +45,7 @@ class Engine:
         self.schedule = Schedule()
         self.paused = self.asleep = self.training = False
         self.scans = 0
+        self.without_sites = NO_SURVEY  # what to say while there is no tracker
         self.problem: str | None = None  # with the radio
         self.on_change: Callable[[], None] = lambda: None
         self.on_scan: Callable[[], None] = lambda: None
@@ -69,7 +70,7 @@ class Engine:
             return PAUSED
         if self.asleep:
             return "no recent scan: the laptop is asleep"
-        return None if self.locator.trackers or self.training else NO_SURVEY
+        return None if self.locator.trackers or self.training else self.without_sites
 
     @property
     def alive(self) -> bool:
@@ -78,8 +79,9 @@ class Engine:
 
     def status(self) -> dict[str, Any]:
         """Says nothing of where the laptop is."""
-        reason = self.obstacle or self.problem
-        state = "unavailable" if reason else "scanning" if self._listeners or self._recorders else "idle"
+        wanted = self._listeners or self._recorders
+        reason = self.obstacle or (self.problem if wanted else None)  # while idle, it may be long past
+        state = "unavailable" if reason else "scanning" if wanted else "idle"
         counts = {"listeners": len(self._listeners), "scans": self.scans, "sites": len(self.locator.trackers)}
         return {"state": state, "reason": reason, "backend": self.radio.name, "paused": self.paused, **counts}
 
@@ -149,8 +151,11 @@ class Engine:
         self.locator.reset()
         self.sites_changed()
         if self.paused or self.asleep:
-            for recorder in self._recorders:
-                recorder.put(RadioError(self.obstacle))
+            self._stop_recorders(str(self.obstacle))
+
+    def _stop_recorders(self, reason: str) -> None:
+        for recorder in self._recorders:
+            recorder.put(RadioError(reason))
 
     def sites_changed(self) -> None:
         self._fix = None
@@ -191,7 +196,7 @@ class Engine:
             if scan is None:
                 self.schedule.restart()
             elif scan.channels_mhz is None or set(scan.channels_mhz) >= set(self._channels() or [0]):
-                self._take(scan, boot_time_s())
+                self._take(scan, boot_time_s(), overheard=True)
 
     def _channels(self) -> tuple[int, ...] | None:
         budget_s = self.schedule.budget_s(boot_time_s())
@@ -218,14 +223,14 @@ class Engine:
         else:
             self._fail(outcome)
 
-    def _take(self, scan: Scan, started_s: float) -> None:
+    def _take(self, scan: Scan, started_s: float, overheard: bool = False) -> None:
         self.scans += 1
         self._set_problem(None)
         if self.obstacle or not self.locator.trackers:
             return
         fix = self.locator.step(scan)
         swept = scan.channels_mhz is None
-        self.schedule.scanned(started_s, boot_time_s(), fix, swept, self.locator.in_doubt)
+        self.schedule.scanned(started_s, boot_time_s(), fix, swept, self.locator.in_doubt, overheard)
         # The next scan follows at once and settles it, which is better than a fix that is probably outdated.
         doubtful = self.locator.in_doubt or (fix.state == "unknown" and not swept)
         self._withheld = self._withheld + 1 if doubtful and self.radio.live and self._withheld < _MAX_WITHHELD else 0
@@ -238,8 +243,7 @@ class Engine:
     def _fail(self, error: RadioError) -> None:
         reason = str(error)
         self.schedule.failed(boot_time_s())
-        if self.radio.live:
-            self._fix = None
+        self._fix = None
         # An abort now and then is normal. Say nothing unless the retry fails too.
         if self.problem or not isinstance(error, ScanAbortedError):
             fix = unavailable(reason)
@@ -271,4 +275,5 @@ class Engine:
     def _notice_suspend(self) -> None:
         """Works without logind, because only one of the two clocks stops."""
         if _slept_s() - self._slept_s > _SUSPEND_S:
+            self._stop_recorders("the laptop slept, and may have been moved")
             self.set_asleep(False)

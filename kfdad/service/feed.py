@@ -24,7 +24,3 @@ class Feed(Generic[T]):
             self._filled.clear()
             await self._filled.wait()
         return self._items.popleft()
-
-    def skip_to_latest(self) -> None:
-        while len(self._items) > 1:
-            self._items.popleft()

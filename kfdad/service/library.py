@@ -11,11 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
-from kfdad.errors import InputError
+from kfdad.errors import InputError, KfdadError
 from kfdad.positioning.adaptation import Learned
 from kfdad.positioning.settings import Settings
 from kfdad.positioning.tracker import Tracker
-from kfdad.service.engine import Engine
+from kfdad.service.engine import NO_SURVEY, Engine
 from kfdad.service.retrain import model_path, source_of
 from kfdad.storage.modelfile import ModelFile, load_learned, load_model, save_learned
 from kfdad.storage.store import Store
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _SAVE_INTERVAL_S = 300.0
+_UNTRAINED = "no survey could be trained: `kfdad doctor` says why, and tries again"
 
 
 class Library:
@@ -32,7 +33,7 @@ class Library:
         self.models: dict[int, ModelFile] = {}
         self.failures: dict[int, str] = {}
         self._engine, self._trackers = engine, engine.locator.trackers
-        self._store = Store(state_dir)
+        self._store: Store | None = None
         self._thread = ThreadPoolExecutor(1, "store")
         self._saved_scans: dict[int, int] = {}
         self._changed, self._settled = asyncio.Event(), asyncio.Event()
@@ -46,13 +47,15 @@ class Library:
         """One transaction, off the loop: a commit waits for the disk."""
 
         def transact() -> T:
+            self._store = self._store or Store(self.state_dir)
             with self._store.transaction():
                 return work(self._store)
 
         return await asyncio.wrap_future(self._thread.submit(transact))
 
     async def erase_log(self) -> None:
-        await asyncio.wrap_future(self._thread.submit(self._store.erase_log))
+        if self._store:
+            await asyncio.wrap_future(self._thread.submit(self._store.erase_log))
 
     def changed(self) -> None:
         self._engine.training = True
@@ -70,12 +73,20 @@ class Library:
             await self._synchronise()
             if not self._changed.is_set():
                 self._engine.training = False
+                self._engine.without_sites = _UNTRAINED if self.failures else NO_SURVEY
                 self._engine.sites_changed()
                 self._settled.set()
 
     async def _synchronise(self) -> None:
-        revisions = await self.with_store(Store.revisions)
         self.failures.clear()
+        try:
+            revisions = await self.with_store(Store.revisions)
+        except (KfdadError, OSError) as error:  # on a full disk it cannot even be opened, but the models still serve
+            log.error("%s", error)
+            for path in self.state_dir.glob("site-*.model"):
+                await self._load(int(path.stem.removeprefix("site-")), "")
+            self.failures[0] = str(error)
+            return
         for site in self.models.keys() - revisions.keys():
             self._drop(site)
         for path in self.state_dir.glob("site-*"):

@@ -79,5 +79,5 @@ class Nmea:
                     return
                 if sentence:
                     client.writer.write(sentence)
-                    await client.writer.drain()
-                    feed.skip_to_latest()
+                if client.writer.transport.get_write_buffer_size():
+                    return  # it has stopped reading, and must not be fed old positions later

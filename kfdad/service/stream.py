@@ -36,13 +36,12 @@ class Stream:
             client.writer.write(_line(unavailable(str(refusal))))
 
     async def _send_fixes(self, client: Client) -> None:
-        await self._access.check(client.caller, READ)
-        with self._engine.listening() as feed:
-            while True:
-                fix = await feed.get()
-                await self._access.check(client.caller, READ)
-                client.writer.write(_line(fix))
-                stalled = client.writer.transport.get_write_buffer_size()
-                await client.writer.drain()
-                if stalled:
-                    feed.skip_to_latest()
+        while True:
+            await self._access.check(client.caller, READ)
+            with self._engine.listening() as feed:
+                while not client.writer.transport.get_write_buffer_size():
+                    fix = await feed.get()
+                    await self._access.check(client.caller, READ)
+                    client.writer.write(_line(fix))
+            # A stalled reader is no reason to scan. When it reads again, it starts from a fresh fix.
+            await client.writer.drain()

@@ -17,8 +17,9 @@ _VERSIONED = ("scans", "details", "images", "networks")
 _HISTORY = "added INTEGER NOT NULL REFERENCES actions ON DELETE CASCADE, removed INTEGER"
 _SCHEMA = f"""
 CREATE TABLE sites (id INTEGER PRIMARY KEY AUTOINCREMENT, revision TEXT NOT NULL DEFAULT '');
+-- An action with no site is one that undo stops at.
 CREATE TABLE actions (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, site INTEGER NOT NULL REFERENCES sites ON DELETE CASCADE, what TEXT NOT NULL);
+    id INTEGER PRIMARY KEY AUTOINCREMENT, site INTEGER REFERENCES sites ON DELETE CASCADE, what TEXT NOT NULL);
 -- heard is a scan log's line with no visit or place; digest is its hash.
 CREATE TABLE scans (
     site INTEGER NOT NULL, visit INTEGER NOT NULL, time REAL NOT NULL, device TEXT,
@@ -28,7 +29,8 @@ CREATE INDEX scans_in_order ON scans (site, visit, time);
 CREATE INDEX scans_by_action ON scans (added);
 CREATE TABLE details (site INTEGER NOT NULL, json TEXT NOT NULL, {_HISTORY});
 CREATE TABLE images (site INTEGER NOT NULL, floor TEXT NOT NULL, {_HISTORY}, image BLOB NOT NULL);
-CREATE TABLE networks (site INTEGER NOT NULL, bssid TEXT NOT NULL, ssid TEXT, {_HISTORY}, UNIQUE (site, bssid));
+CREATE TABLE networks (site INTEGER NOT NULL, bssid TEXT NOT NULL, ssid TEXT, {_HISTORY});
+CREATE UNIQUE INDEX each_network_once ON networks (site, bssid) WHERE removed IS NULL;
 PRAGMA user_version = {VERSION};
 """
 
@@ -85,18 +87,28 @@ class Database:
         """Random, so that a model is not mistaken for current after a backup is restored."""
         self.execute("UPDATE sites SET revision = hex(randomblob(8)) WHERE id = ?", site)
 
-    def undo(self) -> str:
-        """Take back the latest action, and say what it was."""
+    def latest(self) -> tuple[int, int, str]:
+        """The action that undo would take back, its site, and what it was."""
         latest = self.execute("SELECT id, site, what FROM actions ORDER BY id DESC LIMIT 1").fetchone()
         if latest is None:
             raise InputError("there is nothing to undo")
         action, site, what = latest
+        if site is None:
+            raise InputError(f"{what} cannot be undone, nor can anything before it; see `kfdad survey remove`")
+        return action, site, what
+
+    def scans_gained(self, action: int) -> int:
+        return int(self.execute("SELECT total(added = ?1) - total(removed = ?1) FROM scans", action).fetchone()[0])
+
+    def undo(self) -> str:
+        """Take back the latest action, and say what it was."""
+        action, site, what = self.latest()
         self.execute("DELETE FROM actions WHERE id = ?", action)
         for table in _VERSIONED:
             self.execute(f"UPDATE {table} SET removed = NULL WHERE removed = ?", action)
-        self.execute("DELETE FROM sites WHERE id NOT IN (SELECT site FROM actions)")
+        self.execute("DELETE FROM sites WHERE id NOT IN (SELECT site FROM actions WHERE site IS NOT NULL)")
         self.revise(site)
-        return str(what)
+        return what
 
     def erase_log(self) -> None:
         """Until a checkpoint, the write-ahead log holds copies of erased rows."""

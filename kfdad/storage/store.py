@@ -114,7 +114,7 @@ class Store(Database):
 
     def networks(self, site: int) -> dict[str, str | None]:
         """Each BSSID that the site's survey has heard, with its name."""
-        return dict(self.execute("SELECT bssid, ssid FROM networks WHERE site = ?", site))
+        return dict(self.execute("SELECT bssid, ssid FROM networks WHERE site = ? AND removed IS NULL", site))
 
     def next_visit(self) -> int:
         return int(self.execute("SELECT coalesce(max(visit), 0) + 1 FROM scans").fetchone()[0])
@@ -148,12 +148,24 @@ class Store(Database):
         return int(self.execute(f"SELECT count(*) FROM scans WHERE {where}", site, *values).fetchone()[0])
 
     def remove(self, site: int, action: int, selection: Selection) -> int:
+        """Networks that only these scans heard go too, or they would draw later recordings to this site."""
+        count = self._retire(site, action, selection)
+        current = "site = ?1 AND removed IS NULL"
+        heard = f"SELECT json_extract(value, '$.bssid') FROM scans, json_each(heard, '$.aps') WHERE {current}"
+        self.execute(
+            f"UPDATE networks SET removed = ?2 WHERE {current} AND bssid NOT IN ({heard})",
+            site,
+            action,
+        )
+        return count
+
+    def _retire(self, site: int, action: int, selection: Selection) -> int:
         where, values = selection.where()
         return self.execute(f"UPDATE scans SET removed = ? WHERE {where}", action, site, *values).rowcount
 
     def relabel(self, site: int, action: int, selection: Selection, label: Place) -> int:
         """Give the selected scans whatever `label` has of x, y, floor and room."""
-        count = self.remove(site, action, selection)
+        count = self._retire(site, action, selection)
         labels = ", ".join(f"coalesce(?, {column})" for column in Place._fields)
         self.execute(
             f"INSERT INTO scans ({_COLUMNS}, x, y, floor, room, added)"
@@ -187,6 +199,8 @@ class Store(Database):
 
     def forget(self, site: int) -> None:
         self.execute("DELETE FROM sites WHERE id = ?", site)
+        # Whoever regrets this will try undo, which must not then erase some other site's recording.
+        self.execute("INSERT INTO actions (what) VALUES ('forgetting a site')")
 
 
 def _rounded(scan: Scan) -> Iterator[tuple[str, float]]:

@@ -20,7 +20,7 @@ from kfdad.storage.site import MAX_IMAGE_BYTES
 from kfdad.web.guard import Guard, Handler
 
 _STATIC = Path(__file__).parent / "static"
-_OPS = "list|points|health|undo|remove|move|outline|geo"
+_OPS = "list|points|health|latest|undo|remove|move|outline|geo"
 # aiohttp tells a handler that its page has gone only when it next writes.
 _HEARTBEAT_S = 1.0
 
@@ -87,7 +87,10 @@ class _Recorder:
         self._session: manage.Session | None = None
 
     async def record(self, request: web.Request) -> web.StreamResponse:
-        session = self._session = manage.Session(request.match_info["op"], **_arguments(await request.read()))
+        session = manage.Session(request.match_info["op"], **_arguments(await request.read()))
+        if self._session:  # the page has moved on from it
+            self._session.hang_up()
+        self._session = session
         loop, lines = asyncio.get_running_loop(), asyncio.Queue[bytes]()
 
         def tell(message: manage.Message) -> None:

@@ -25,7 +25,7 @@ def test_discovery_rooms_availability_and_reconnecting(surveyed, broker, folder)
             wait_for(config["availability_topic"], "offline")
             surveyed.set_world(building="cafe", at=(1, 1))
             manage.ask("resume")
-            wait_for(config["state_topic"], "not_home")
+            assert wait_for(config["state_topic"])[1] == "not_home"
             with broker.client("mosquitto_pub", "-t", "homeassistant/status", "-m", "online") as publisher:
                 publisher.wait()
             wait_for("/config")

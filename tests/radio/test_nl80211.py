@@ -128,10 +128,50 @@ def test_sweeps_and_channel_lists(kernel):
 
 
 def test_a_busy_device_gives_the_other_programs_results(kernel):
+    async def main():
+        radio = Nl80211(None, kernel.connect)
+        await radio.scan(None)
+        overhearing, kernel.scan_s = asyncio.create_task(radio.overhear()), 1
+        kernel.run_scan()
+        await asyncio.sleep(0.3)
+        overhearing.cancel()
+        return await radio.scan((2412,))
+
+    assert asyncio.run(main())[1:6] == (tuple(HEARD), None, None, None, None)
+    assert kernel.triggers == [None]
+
+
+def test_unless_it_began_unseen_and_so_may_hold_older_readings(kernel):
     kernel.scan_s = 0.5
     kernel.run_scan()
-    assert scan(kernel, (2412,)).readings == tuple(HEARD)
-    assert not kernel.triggers
+    assert scan(kernel, (2412,)).readings == tuple(HEARD[:1])
+    assert kernel.triggers == [(2412,)]
+
+
+def test_a_program_that_scans_without_pause_does_not_starve_us(kernel):
+    announce = kernel.announce
+
+    def scan_again(command, *details):
+        announce(command, *details)
+        if command == fake.NEW_SCAN_RESULTS and kernel.refusal:
+            kernel.run_scan()
+
+    kernel.announce, kernel.refusal, kernel.scan_s = scan_again, errno.EBUSY, 0.2
+    kernel.run_scan()
+    assert scan(kernel).readings == tuple(HEARD)
+    kernel.refusal = 0
+
+
+def test_a_long_list_of_channels_is_no_sweep_even_after_a_rest(kernel):
+    async def main():
+        radio = Nl80211(None, kernel.connect)
+        await radio.scan(None)
+        radio.rest()
+        own = await radio.scan(fake.SWEEP_MHZ[:13])
+        kernel.run_scan(fake.SWEEP_MHZ[:13])
+        return own, await radio.overhear()
+
+    assert [each.channels_mhz for each in asyncio.run(main())] == [fake.SWEEP_MHZ[:13]] * 2
 
 
 def test_a_scan_that_aborts_or_never_ends_fails_and_the_next_works(kernel, monkeypatch):

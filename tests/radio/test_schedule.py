@@ -7,6 +7,7 @@ import pytest
 from fakes.building import Laptop, flat
 from fakes.day import SWEEP_S, listen
 from kfdad.radio.schedule import Schedule
+from kfdad.records import Fix
 from tests.support import FLAT, flat_model
 
 KITCHEN, OFFICE = FLAT.rooms["kitchen"].place(), FLAT.rooms["office"].place()
@@ -37,6 +38,13 @@ def test_while_unknown_it_slows_to_a_sweep_in_five_minutes():
     ends_s = [step.ended_s for step in listen(flat_model(), Laptop(flat(9)), lambda _: KITCHEN, 3600)]
     gaps_s = [after - before - SWEEP_S for before, after in itertools.pairwise(ends_s)]
     assert gaps_s[:8] == pytest.approx([5, 10, 20, 40, 80, 160, 300, 300])
+
+
+def test_an_overheard_sweep_does_not_slow_the_resting_pace():
+    schedule, fix = Schedule(), Fix(0, "located", room="hall")
+    schedule.scanned(0, 3, fix, swept=True, in_doubt=False)
+    schedule.scanned(500, 500, fix, swept=True, in_doubt=False, overheard=True)
+    assert schedule.due_s == 522
 
 
 def test_failures_back_off_and_a_restart_sweeps_at_once():

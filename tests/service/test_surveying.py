@@ -157,9 +157,23 @@ def test_forget_leaves_no_trace_on_disk(surveyed):
     learn(surveyed, "kitchen", "secret lair")
     kfdad("survey", "forget", "home")
     assert "no survey" in client.get_position().reason
-    assert "nothing to undo" in kfdad("survey", "undo", status=2).stderr
     left = b"".join(path.read_bytes() for path in surveyed.state.iterdir())
     assert b"lair" not in left and b"02:01:" not in left and not list(surveyed.state.glob("site-*"))
+
+
+def test_undo_after_forget_erases_no_other_site(surveyed):
+    kfdad("learn", "desk", "--site", "old")
+    kfdad("survey", "forget", "old")
+    for _ in range(2):
+        assert "forgetting a site cannot be undone" in kfdad("survey", "undo", status=2).stderr
+    assert client.get_position().site == "home"
+
+
+def test_a_removed_mistake_no_longer_draws_recordings_to_its_site(surveyed):
+    surveyed.set_world(building="offices", at=(5, 5))
+    kfdad("learn", "desk", "--site", "home")
+    kfdad("survey", "remove", "desk")
+    assert "Started the new site" in kfdad("learn", "desk").stdout
 
 
 def test_networks_can_be_listed_and_ignored(daemon):
@@ -189,7 +203,7 @@ def test_what_is_learned_is_shown_survives_a_restart_can_be_reset_and_alters_no_
     assert f"no longer heard, and allowed for: {gone}. Survey again near living room" in report
     assert "this card hears -8 dB" in report or "this card hears -7 dB" in report
     kfdad("survey", "reset")
-    assert "allowed for" not in kfdad("doctor").stdout
+    assert "no longer heard" not in kfdad("doctor").stdout
     kfdad("export", daemon.folder / "after.jsonl")
     assert (daemon.folder / "after.jsonl").read_text() == (daemon.folder / "before.jsonl").read_text()
 
@@ -264,11 +278,29 @@ def test_format_version_1_opens_whole(daemon, stored_as):
         assert manage.ask("undo")["undone"] == "removing scans" and len(visits()) == 14
 
 
-def test_a_store_from_the_future_is_left_alone(surveyed, survey_file):
+def test_a_store_from_the_future_is_left_alone(surveyed):
     surveyed.stop()
     with closing(sqlite3.connect(surveyed.state / "surveys.sqlite3")) as database:
         database.execute("PRAGMA user_version = 2")
-    assert "from a newer kfdad" in kfdad("serve", "--replay", survey_file, status=1).stderr
+    surveyed.start()
+    assert "from a newer kfdad" in kfdad("survey", "undo", status=1).stderr
+
+
+def test_on_a_disk_that_is_full_from_the_start_the_models_still_serve(surveyed):
+    surveyed.stop()
+    surveyed.start(prefix=["prlimit", "--fsize=4000"])
+    assert client.get_position().room == "kitchen"
+    assert "free some disk space" in kfdad("learn", "hall", status=1).stderr
+
+
+def test_a_failed_training_is_reported_and_tried_again(daemon, survey_file):
+    daemon.start()
+    manage.ask("health")
+    (daemon.state / "site-1.model").mkdir()
+    assert "training failed" in kfdad("import", survey_file).stderr
+    assert "no survey could be trained" in client.get_position().reason
+    (daemon.state / "site-1.model").rmdir()
+    assert "position: kitchen" in kfdad("doctor").stdout
 
 
 def record_until_failure():

@@ -2,16 +2,28 @@
 
 import asyncio
 import json
-import re
 from pathlib import Path
 
 import pytest
-from dbus_next import BusType
+from dbus_next import BusType, PropertyAccess
 from dbus_next.aio import MessageBus
+from dbus_next.service import ServiceInterface, dbus_property, method
 from rig import PLACES, remotely, sh, until
 
 SETTINGS = Path("/etc/geoclue/geoclue.conf")
 GEOCLUE = "org.freedesktop.GeoClue2"
+
+
+class Agent(ServiceInterface):
+    """The desktop's part: GeoClue answers nobody until an agent has said yes."""
+
+    @method()
+    def AuthorizeApp(self, application: "s", level: "u") -> "bu":  # noqa: F821
+        return [True, level]
+
+    @dbus_property(PropertyAccess.READ)
+    def MaxAccuracyLevel(self) -> "u":  # noqa: F821
+        return 8
 
 
 async def ask_geoclue():
@@ -22,7 +34,10 @@ async def ask_geoclue():
             f"{GEOCLUE}.{interface}"
         )
 
-    client = await at(await (await at("/org/freedesktop/GeoClue2/Manager", "Manager")).call_get_client(), "Client")
+    bus.export("/org/freedesktop/GeoClue2/Agent", Agent(f"{GEOCLUE}.Agent"))
+    manager = await at("/org/freedesktop/GeoClue2/Manager", "Manager")
+    await manager.call_add_agent("gnome-shell")
+    client = await at(await manager.call_get_client(), "Client")
     updates = asyncio.Queue()
     client.on_location_updated(lambda old, new: updates.put_nowait(new))
     await client.set_desktop_id("test")
@@ -68,8 +83,6 @@ def test_geoclue_and_nobody_else_gets_the_indoor_position(air):
     ]
     Path("/tmp/points.jsonl").write_text("\n".join(map(json.dumps, scans)))
     sh("kfdad import /tmp/points.jsonl; kfdad survey georeference --point 0,0,52,13 --point 20,0,52,13.000291")
-    # No agent runs here to ask the user.
-    SETTINGS.write_text(re.sub(r"(?m)^whitelist=.*", "whitelist=", SETTINGS.read_text()))
     before = SETTINGS.read_text()
     assert "GeoClue's own rules" in sh("kfdad geoclue on").stdout
     until(Path("/run/kfdad/nmea.sock").exists)

@@ -2,11 +2,13 @@
 
 import http.client
 import json
+import subprocess
 from urllib.parse import urlsplit
 
 import pytest
 
 from kfdad.web.guard import KEY_HEADER
+from tests.support import needs_root
 
 
 def post(address, path, key="", body=b"{}", **headers):
@@ -30,6 +32,16 @@ def test_the_token_works_once_and_is_no_key(address):
     for op in ("list", "points", "health", "positions", "image", "plan", "learn", "undo", "remove", "turn"):
         assert post(address, f"/api/{op}")[0] == post(address, f"/api/{op}", address.fragment)[0] == 403
     assert "kitchen" in post(address, "/api/list", key)[1]
+
+
+@needs_root
+def test_another_user_who_reads_the_token_first_cannot_use_it(address):
+    request = f"POST /session HTTP/1.0\r\nHost: {address.netloc}\r\n{KEY_HEADER}: {address.fragment}\r\n\r\n"
+    nc = ["nc", address.hostname, str(address.port)]
+    assert (
+        "another user" in subprocess.run(nc, input=request, capture_output=True, text=True, user=65534, cwd="/").stdout
+    )
+    assert post(address, "/session", address.fragment)[0] == 200
 
 
 def test_another_origin_or_host_is_refused_even_with_the_key(address):

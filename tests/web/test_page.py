@@ -143,7 +143,11 @@ def test_by_keyboard_alone(daemon, open_map, page):
         expect(page.locator("#hint")).to_contain_text(hint)
     assert points().pop()[0] < x
     page.keyboard.press("Control+z")
-    until(lambda: points() == {(x, y)})
+    expect(page.locator("#toast")).to_contain_text("Undid relabelling")
+    page.keyboard.press("Control+z")
+    expect(page.locator("#question")).to_contain_text("scans for good")
+    page.keyboard.press("Escape")
+    assert points() == {(x, y)}
 
 
 def test_a_plan_of_another_size_leaves_the_points_and_is_aligned_to_them(surveyed, open_map, page):

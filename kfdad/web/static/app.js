@@ -147,6 +147,8 @@ class SurveyMap {
   }
 
   async undo() {
+    const { latest, scans } = await api.ask("latest");
+    if (scans) await question(`Undoing ${latest} erases ${counted(scans, "scan")} for good.`, false);
     toast(`Undid ${(await api.ask("undo")).undone}.`);
     this.#image = {};
     await this.refresh();
@@ -189,7 +191,7 @@ async function follow(map) {
 }
 
 function onKey(map, event) {
-  if ($("dialog").open || event.target instanceof HTMLSelectElement || event.altKey) return;
+  if ($("dialog").open || event.target instanceof HTMLSelectElement || event.altKey || event.repeat) return;
   const pressed = ((event.ctrlKey || event.metaKey ? "Control+" : "") + event.key).toLowerCase();
   const buttons = [...document.querySelectorAll("[aria-keyshortcuts]")];
   const button = buttons.find((each) => each.getAttribute("aria-keyshortcuts").toLowerCase() === pressed);

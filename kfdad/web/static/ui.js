@@ -34,10 +34,11 @@ export function hint(text, ...actions) {
 }
 
 // Resolves to the answer, or rejects as an abort if the user cancels.
-export function question(text) {
+export function question(text, wantsText = true) {
   const dialog = $("dialog");
   $("question").textContent = text;
   $("answer").value = dialog.returnValue = "";
+  $("answer").hidden = $("answer").disabled = !wantsText;
   $("dialog-cancel").onclick = () => dialog.close();
   dialog.showModal();
   return new Promise((resolve, reject) => {
