@@ -17,6 +17,9 @@ from kfdad.positioning.settings import Settings
 from kfdad.positioning.survey import Survey, stretches
 
 FOLDS = 5
+_GROUND_M = 5.0
+_MIN_CROSSED_SHARE = 0.3
+_STRETCH_SCANS = 4
 _SAMPLE_SCANS = 800
 # One fold of a large site is sample enough. Folds are tried until they add up to this.
 _FINGERPRINT_BUDGET = 3000
@@ -48,9 +51,15 @@ def assign_folds(survey: Survey) -> tuple[Array, Array]:
     unit = np.unique(np.where(standing, -1 - place, visit), return_inverse=True)[1]
     fold = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % FOLDS
 
-    # A room's only visit, or a site's only walks, can only be held out stretch by stretch.
-    alone = np.where(mapped, ~standing & (unit.max() < 2), _distinct_per(place, visit) == 1)
-    return unit, np.where(alone, stretches(visit, np.full(visit.max() + 1, FOLDS)), fold)
+    # A room's only visit can only be held out stretch by stretch. So can walks that each cover
+    # their own ground: held out whole, they would measure the survey's gaps and not its accuracy.
+    walking = mapped & ~standing
+    cells = [survey.point_m.real // _GROUND_M, survey.point_m.imag // _GROUND_M, survey.places.floor[place]]
+    ground = np.unique(np.nan_to_num(cells), axis=1, return_inverse=True)[1].ravel()
+    seldom_crossed = (_distinct_per(ground, unit)[walking] > 1).sum() < _MIN_CROSSED_SHARE * walking.sum()
+    alone = np.where(mapped, walking & seldom_crossed, _distinct_per(place, visit) == 1)
+    stretch = stretches(visit, np.maximum(np.bincount(visit) // _STRETCH_SCANS, FOLDS))
+    return unit, np.where(alone, stretch % FOLDS, fold)
 
 
 class HoldOut:

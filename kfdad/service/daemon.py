@@ -1,6 +1,7 @@
 """Wire the parts together, and run them until told to stop."""
 
 import asyncio
+import contextlib
 import fcntl
 import logging
 import os
@@ -13,7 +14,7 @@ from pathlib import Path
 
 from kfdad import paths
 from kfdad.bus import Bus
-from kfdad.errors import InputError, KfdadError
+from kfdad.errors import DeniedError, InputError, KfdadError
 from kfdad.positioning.locator import Locator
 from kfdad.positioning.tracker import Tracker
 from kfdad.radio.base import Radio
@@ -47,6 +48,13 @@ def open_radio(config: Config, bus: Bus) -> Radio:
     return Replay(read_log(Path(config.replay)), config.speed)
 
 
+def _make_own(folder: Path, mode: int, variable: str) -> None:
+    with contextlib.suppress(PermissionError):
+        folder.mkdir(mode, parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise DeniedError(f"no permission to write in {folder}; set {variable} to a folder of your own")
+
+
 class Daemon:
     def __init__(self, configure: Callable[[], Config], radio: Callable[[Config, Bus], Radio] = open_radio) -> None:
         self._configure, self._open_radio = configure, radio
@@ -54,7 +62,7 @@ class Daemon:
         self._bus = Bus(config.bus)
         self._engine = Engine(radio(config, self._bus), Locator())
         self._runtime_dir = paths.runtime_dir(config.runtime_dir)
-        self._runtime_dir.mkdir(0o755, parents=True, exist_ok=True)
+        _make_own(self._runtime_dir, 0o755, "KFDAD_RUNTIME_DIR")
         self._library = self._open_library(config)
         self._status = ""
         # A pause outlasts a crash or an upgrade, but not a reboot.
@@ -78,7 +86,7 @@ class Daemon:
             self._engine.locator.trackers[0] = Tracker(load_model(Path(config.model)).model)
             return None
         state_dir = paths.state_dir(config.state_dir)
-        state_dir.mkdir(0o700, parents=True, exist_ok=True)
+        _make_own(state_dir, 0o700, "KFDAD_STATE_DIR")
         try:
             fcntl.flock(os.open(state_dir, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -104,7 +104,7 @@ class Engine:
         if fix := self.current_fix():
             feed.put(fix)
         else:
-            late = "no recent scan: the radio is slow; try again"
+            late = "no recent scan: the radio or training is slow; try again"
             self._waiting[feed] = asyncio.get_running_loop().call_later(
                 WAIT_S, lambda: self._give(feed, unavailable(late))
             )

@@ -280,6 +280,14 @@ def test_stands_at_one_point_and_whole_walks_are_held_out_together():
     assert len(set(folds)) == 5
 
 
+def test_walks_that_never_cross_still_give_a_tight_radius():
+    legs = [[(1, 4), (23, 4)], [(25, 4), (47, 4)], [(47, 12), (25, 12)], [(23, 12), (1, 12)]]
+    laptop = Laptop(OFFICES)
+    tracker = Tracker(trained([scan for leg in legs for scan in laptop.walk(leg, speed_m_s=0.6)]))
+    pairs = [(error_m(fix := tracker.step(scan), scan), fix.radius_m) for leg in legs for scan in laptop.walk(leg)]
+    assert fmean(error <= radius for error, radius in pairs) > 0.85 and fmean(radius for _, radius in pairs) < 5
+
+
 def test_the_paper_preset_finds_its_own_reference_points():
     tracker, scans = Tracker(trained(flat_survey(), PAPER)), Laptop(FLAT, 19).survey(grid(FLAT, 2.0), 5)
     assert mean_error_m(tracker.step, scans) < 1.5  # of points 2 m apart
