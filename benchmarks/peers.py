@@ -20,7 +20,7 @@ class Whereami:
         folder.mkdir()
         numbers = {}
         for scan in survey:
-            with (folder / f"{numbers.setdefault(label(scan.place), len(numbers))}.txt").open("a") as file:
+            with (folder / f"place-{numbers.setdefault(label(scan.place), len(numbers))}.txt").open("a") as file:
                 file.write(json.dumps(_sample(scan)) + "\n")
         train_model(str(folder))
         (folder / "current.loc.txt").write_text(json.dumps(_sample(example)) + "\n")
@@ -37,17 +37,17 @@ class Whereami:
 
 
 class ThreeNeighbours:
-    """On each place's mean fingerprint, which is a twentieth of the rows of a search through every scan."""
+    """On every scan of the survey or, many times quicker, on each place's mean."""
 
-    def __init__(self, survey):
+    def __init__(self, survey, means):
         self._index = {bssid: n for n, bssid in enumerate({each.bssid for scan in survey for each in scan.readings})}
-        places = {place: n for n, place in enumerate({scan.place for scan in survey})}
-        sums, counts = np.zeros((len(places), len(self._index)), np.float32), np.zeros((len(places), 1), np.float32)
-        for scan in survey:
-            sums[places[scan.place]] += self._vector(scan)
-            counts[places[scan.place]] += 1
-        points = [(place.x or 0, place.y or 0) for place in places]
-        self._model = KNeighborsRegressor(3).fit(sums / counts, points)
+        keys = [(scan.place, 0 if means else number) for number, scan in enumerate(survey)]
+        rows = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+        sums, counts = np.zeros((len(rows), len(self._index)), np.float32), np.zeros((len(rows), 1), np.float32)
+        for key, scan in zip(keys, survey, strict=True):
+            sums[rows[key]] += self._vector(scan)
+            counts[rows[key]] += 1
+        self._model = KNeighborsRegressor(3).fit(sums / counts, [(place.x or 0, place.y or 0) for place, _ in rows])
 
     def _vector(self, scan):
         vector = np.zeros(len(self._index), np.float32)

@@ -103,8 +103,9 @@ def on_files(folder, stream):
 
 
 def peers(folder, survey, stream):
-    yield "3-NN, one scan (CPU ms)", cpu_ms(ThreeNeighbours(survey).predict, stream[:300])
-    if len(survey) < 50_000:  # its dense table of the tenfold site would take 7 GB
+    yield "3-NN on place means (CPU ms)", cpu_ms(ThreeNeighbours(survey, means=True).predict, stream[:300])
+    if len(survey) < 50_000:  # their dense tables of the tenfold site would take 4 and 7 GB
+        yield "3-NN on all scans (CPU ms)", cpu_ms(ThreeNeighbours(survey, means=False).predict, stream[:300])
         few_places = len({scan.place for scan in survey}) < 500
         whereami = Whereami(folder / "whereami", survey, lambda place: place if few_places else place.floor, stream[0])
         yield "whereami, one prediction (CPU ms)", cpu_ms(whereami.predict, stream[:100])
@@ -171,7 +172,8 @@ def through_daemon(folder, stream):
 
 RATIOS = {
     "whereami / one fix": ("whereami, one prediction", "one fix, projectors cached"),
-    "3-NN / one fix": ("3-NN, one scan", "one fix, projectors cached"),
+    "3-NN on all scans / one fix": ("3-NN on all", "one fix, projectors cached"),
+    "3-NN on means / one fix": ("3-NN on place", "one fix, projectors cached"),
     "cold whereami / where": ("whereami, cold", "where "),
     "whereami's model / ours": ("whereami, model file", "model file"),
     "GetPosition / empty method": ("GetPosition", "an empty"),

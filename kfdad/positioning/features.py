@@ -41,6 +41,12 @@ def strength(dbm: Array, power: float) -> Array:
     return (np.maximum(np.minimum(dbm, LOUDEST_DBM) - SILENT_DBM, 0) / _UNIT_DB) ** power
 
 
+def closeness(rows_m: Array, columns_m: Array, width_m: float) -> Array:
+    """[rows, columns] a Gaussian of the distance between points that are given as x + iy."""
+    distances_m = np.abs(rows_m[:, None] - columns_m).astype(np.float32)
+    return np.exp(np.maximum(distances_m**2 * (-0.5 / width_m**2), -50))  # capped: subnormal numbers are slow
+
+
 def sorensen(features: Array, columns: Array, column_totals: Array) -> Array:
     """Distances, from 0 to 1, between a scan and many fingerprints.
 

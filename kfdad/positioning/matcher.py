@@ -9,7 +9,7 @@ from kfdad.positioning.model import Model
 from kfdad.positioning.projector import Match, Projector
 
 # Enough for the clusters around a walker. Work on files jumps about, and asks for more.
-CACHE_BYTES = 16 << 20
+CACHE_BYTES = 12 << 20
 BATCH_CACHE_BYTES = 256 << 20
 _MISFIT_WEIGHT = 0.65
 

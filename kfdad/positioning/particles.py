@@ -7,7 +7,7 @@ particles that are carried to the next scan, which bounds the cost.
 
 import numpy as np
 
-from kfdad.positioning.features import TINY, Array
+from kfdad.positioning.features import TINY, Array, closeness
 from kfdad.positioning.model import Places
 
 # The chance of being anywhere else: up the stairs, in another room, or carried off.
@@ -41,9 +41,7 @@ class ParticleFilter:
     def _predict(self, candidates: Array, reach_m: float) -> Array:
         if not len(self._places):
             return np.ones(len(candidates))
-        distances_m = np.abs(self._points_m[self._places, None] - self._points_m[candidates]).astype(np.float32)
-        # Capped, because subnormal numbers are slow.
-        moves = np.exp(np.maximum(distances_m**2 * (-0.5 / reach_m**2), -70))
+        moves = closeness(self._points_m[self._places], self._points_m[candidates], reach_m)
         arrivals = (self._weights / (moves.sum(axis=1) + TINY)).astype(np.float32) @ moves
         return (1 - JUMP_CHANCE) * arrivals + JUMP_CHANCE / len(candidates)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kfdad.positioning import kfda
-from kfdad.positioning.features import LOUDEST_DBM, TINY, Array, Observation, sorensen, strength
+from kfdad.positioning.features import LOUDEST_DBM, TINY, Array, Observation, closeness, sorensen, strength
 from kfdad.positioning.model import Model
 
 # An access point that a place never heard is expected this faint, and this weakly so.
@@ -23,6 +23,8 @@ _DEAFNESS_EDGE_DB = 4.0
 _DENSITY_POWER = 0.7
 _MIN_SCORE = 0.01
 _MIN_SHARED_APS = 3
+# Of features, about 2 dB. Where all fingerprints are alike, less would magnify rounding errors.
+_MIN_VARIANCE = 1e-3
 _FILL_SHARPNESS = 2.0
 _FILL_GAIN = 1.3
 _MIN_BLIND = 0.05
@@ -57,8 +59,8 @@ class Projector:
         membership = (prints.place[:, None] == self.places).astype(np.float32)
         to_places = membership / membership.sum(axis=0)
         points_m = model.places.take(self.places).laid_out_m()
-        blur = np.exp(-0.5 * (np.abs(points_m[:, None] - points_m) / settings.blur_m) ** 2).astype(np.float32)
-        blur[blur < TINY] = 0  # subnormal numbers are slow
+        blur = closeness(points_m, points_m, settings.blur_m)
+        blur[blur < TINY] = 0
 
         # Neighbours pool what they heard: [access points + 1, places].
         pooling = to_places @ blur
@@ -70,7 +72,7 @@ class Projector:
         features = presence * strength(dbm, settings.power) * self._used[:, None]
         self.features = features / (features.sum(axis=0) + TINY) ** settings.levelling
         self._totals = self.features.sum(axis=0)
-        self._variance = 2 * float(self.features.var(axis=1).sum()) + TINY
+        self._variance = max(2 * float(self.features.var(axis=1).sum()), _MIN_VARIANCE)
 
         kernel = self.kernel_matrix()
         precision = kfda.regularised_inverse(kernel, settings.ridge)

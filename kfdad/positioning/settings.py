@@ -5,7 +5,7 @@ from typing import Literal, get_args, get_type_hints
 
 from kfdad.errors import InputError
 
-MAX_CLUSTER_FINGERPRINTS = 4500
+MAX_CLUSTER_FINGERPRINTS = 6000
 _RANGES: dict[str, tuple[float, float]] = {
     "core_fingerprints": (10, 3000),
     "cluster_fingerprints": (0, 3000),
@@ -30,10 +30,10 @@ class Settings:
     fingerprints_per_place: int = 3  # small sites get more
 
     # Clusters
-    core_fingerprints: int = 220
-    cluster_fingerprints: int = 500  # neighbours are added to a core up to this size
+    core_fingerprints: int = 180
+    cluster_fingerprints: int = 400  # neighbours are added to a core up to this size
     selected_clusters: int = 2
-    selection_margin: float = 0.06  # a runner-up further behind than this is skipped
+    selection_margin: float = 0.04  # a runner-up further behind than this is skipped
 
     # Projector
     shared_aps_only: bool = False
@@ -50,7 +50,7 @@ class Settings:
     # Tracker
     window_scans: int = 12  # the paper's m
     adaptive: bool = True  # follow motion, the Wi-Fi card and changed access points
-    particles: int = 64
+    particles: int = 48
     memory: float = 0.25  # the power on the prediction; 1 trusts scans to err independently
     estimate: Literal["median", "mean"] = "median"
 

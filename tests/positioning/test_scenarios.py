@@ -320,7 +320,8 @@ def test_any_tiny_survey_gives_sensible_answers_and_never_nan(survey, asked, set
 
 
 @pytest.mark.parametrize("rooms", [["hall"], ["hall", "office", "kitchen"]])
-def test_one_scan_or_identical_scans_everywhere(rooms):
+@pytest.mark.parametrize("settings", [DEFAULT, PAPER], ids=["default", "paper"])
+def test_one_scan_or_identical_scans_everywhere(rooms, settings):
     scan = stand_in(Laptop(FLAT), "hall", 1)[0]
-    fix = Tracker(trained([scan._replace(place=Place(room=room)) for room in rooms])).step(scan)
+    fix = Tracker(trained([scan._replace(place=Place(room=room)) for room in rooms], settings)).step(scan)
     assert fix.room in rooms and fix.room_probability == pytest.approx(1 / len(rooms), abs=0.02)
