@@ -1,9 +1,8 @@
 """Work on scan logs and models, with no daemon."""
 
-import gc
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -18,26 +17,21 @@ from kfdad.cli.output import (
     say,
     say_table,
 )
+from kfdad.errors import InputError
 from kfdad.records import Scan
 
 
-def _read_surveys(paths: Sequence[Path]) -> list[Scan]:
-    from kfdad.errors import InputError
+def _read_surveys(paths: Sequence[Path]) -> Iterator[Scan]:
     from kfdad.positioning.survey import with_visits
     from kfdad.storage.scanlog import read_log
 
-    gc.disable()  # millions of readings hold no cycles, and searching them would take a third of the time
-    scans: list[Scan] = []
     for number, path in enumerate(paths):
-        read = with_visits(progress(f"Reading {path.name}", "scans", iterable=read_log(path, survey=True)))
-        # Two files may each have a visit "v1".
-        own = [scan._replace(visit=f"{number} {scan.visit}") for scan in read]
-        if not any(scan.place and scan.readings for scan in own):
+        usable = False
+        for scan in with_visits(progress(f"Reading {path.name}", "scans", iterable=read_log(path, survey=True))):
+            usable = usable or bool(scan.place and scan.readings)
+            yield scan._replace(visit=f"{number} {scan.visit}")  # two files may each have a visit "v1"
+        if not usable:
             raise InputError(f"{path}: the survey is empty: none of its scans has both a place and an access point")
-        scans += own
-    gc.freeze()
-    gc.enable()
-    return scans
 
 
 @click.command()
@@ -139,7 +133,7 @@ def evaluate(survey: Path, test: Path | None, report: Path | None, as_json: bool
 
     if report:
         refuse_overwriting(report, survey, test or survey)
-    scans = _read_surveys([survey])
+    scans = list(_read_surveys([survey]))
     splits = [(scans, list(read_log(test, survey=True)))] if test else experiment.held_out_splits(scans)
     with progress("Evaluating", "runs", len(splits) * len(experiment.METHODS)) as bar:
         result = experiment.compare(splits, bar.update)

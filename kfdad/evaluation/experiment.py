@@ -36,7 +36,7 @@ class Experiment:
 
 
 def held_out_splits(scans: Sequence[Scan]) -> list[Split]:
-    usable = distinct(scans)
+    usable = list(distinct(scans))
     _, folds = assign_folds(tabulate(usable, DEFAULT.cell_m))
     if folds.min() == folds.max():
         raise InputError("the survey is too small to hold any of it out; give a test log with --test")
@@ -100,7 +100,7 @@ def first_scans(survey: Sequence[Scan], per_place: int) -> list[Scan]:
 
 def by_survey_effort(split: Split, settings: Settings) -> dict[int, dict[str, float]]:
     """The figures with only the first few scans at each place. Empty for walks, which have one."""
-    survey, test = distinct(split[0]), split[1]
+    survey, test = list(distinct(split[0])), split[1]
     most = Counter(scan.place for scan in survey)
     typical = sorted(most.values())[len(most) // 2]
     figures = {}

@@ -46,6 +46,7 @@ _FAINT_SCAN_DB = -5.0
 _DEAFEST_DBM = -85.0
 _DEAFNESS_MARGIN_DB = 3.0
 _DEAFNESS_DRIFT_DB = 0.05
+_FIRST_DEAFNESS_STEP_DB = 8.0
 # A fixed access point fades with distance; a phone beside the laptop is loud or absent.
 _POCKET_DBM = -58.0
 _MAX_TRAVEL = 8.0
@@ -152,7 +153,7 @@ class Adaptation:
         if evidence.misfit < _MAX_MISFIT and len(rest.aps) >= _MIN_HEARD:
             projector, log_likelihood = evidence.match.projector, evidence.match.log_likelihood
             belief = np.exp(log_likelihood - log_likelihood.max())
-            homes = projector.expected_presence[projector.row_of_ap[suspects]] > _MAX_HOME_PROBABILITY
+            homes = projector.levels.presence[projector.row_of_ap[suspects]] > _MAX_HOME_PROBABILITY
             astray = homes @ belief < _MAX_HOME_PROBABILITY * belief.sum()
             travel[suspects] = np.clip(travel[suspects] + np.where(astray, 1, -_HOMECOMING), 0, _MAX_TRAVEL)
         return suspects[travel[suspects] > 0]
@@ -169,38 +170,40 @@ class Adaptation:
         self.learned.gone_odds[seen.aps], self._gone[seen.aps] = _HEARD_ODDS, 0
         if lessons % stride:
             return
-        novelty = stride / lessons
+        worth = stride / lessons
         self.learned.scans += 1
-        self._learn_levels(seen, evidence, novelty)
+        self._learn_levels(seen, evidence, worth)
         if evidence.match.offset_db[evidence.best] > _FAINT_SCAN_DB:
-            self._learn_silences(seen, evidence, novelty)
+            self._learn_silences(seen, evidence, worth)
         if not scan.channels_mhz:
             # Starts from perfect hearing, and gives that up quickly unless readings confirm it.
-            raised_dbm = self.learned.faintest_dbm + _DEAFNESS_DRIFT_DB + 8 / self.learned.scans**2
+            raised_dbm = (
+                self.learned.faintest_dbm + _DEAFNESS_DRIFT_DB + _FIRST_DEAFNESS_STEP_DB / self.learned.scans**2
+            )
             self.learned.faintest_dbm = min(raised_dbm, _DEAFEST_DBM, *(reading.dbm for reading in scan.readings))
 
-    def _learn_levels(self, seen: Observation, evidence: Evidence, novelty: float) -> None:
+    def _learn_levels(self, seen: Observation, evidence: Evidence, worth: float) -> None:
         learned, projector, aps = self.learned, evidence.match.projector, seen.aps
         rows = projector.row_of_ap[aps]
-        expected_dbm = projector.expected_dbm[rows, evidence.best]
+        expected_dbm = projector.levels.dbm[rows, evidence.best]
         clear = expected_dbm > max(seen.deaf_below_dbm, self._survey_faintest_dbm) + _CLEAR_DB
-        weight = projector.expected_presence[rows, evidence.best] * seen.presence * clear
+        weight = projector.levels.presence[rows, evidence.best] * seen.presence * clear
         # `seen` is corrected already; undo that, so that the corrections do not feed on themselves.
         residual_db = seen.dbm + learned.correction_db(aps) - expected_dbm
         common_db = float(weight @ residual_db + learned.offset_db) / (float(weight.sum()) + 1)
 
-        learned.offset_weight = min(learned.offset_weight + novelty, _MEMORY)
-        learned.offset_db += (common_db - learned.offset_db) * novelty / (learned.offset_weight + _OFFSET_PRIOR)
-        weight *= novelty
+        learned.offset_weight = min(learned.offset_weight + worth, _MEMORY)
+        learned.offset_db += (common_db - learned.offset_db) * worth / (learned.offset_weight + _OFFSET_PRIOR)
+        weight *= worth
         total = learned.shift_weight[aps] = np.minimum(learned.shift_weight[aps] + weight, _MEMORY)
         learned.shift_db[aps] += (residual_db - common_db - learned.shift_db[aps]) * weight / (total + _SHIFT_PRIOR)
 
-    def _learn_silences(self, seen: Observation, evidence: Evidence, novelty: float) -> None:
+    def _learn_silences(self, seen: Observation, evidence: Evidence, worth: float) -> None:
         odds, projector = self.learned.gone_odds, evidence.match.projector
-        expected = projector.expected_presence[:-1, evidence.best]
-        audible = projector.expected_dbm[:-1, evidence.best] > seen.deaf_below_dbm + _DEAFNESS_MARGIN_DB
+        expected = projector.levels.presence[:-1, evidence.best]
+        audible = projector.levels.dbm[:-1, evidence.best] > seen.deaf_below_dbm + _DEAFNESS_MARGIN_DB
         rows = ((expected > _MIN_EXPECTED) & audible & (seen.blind[projector.aps] < 1)).nonzero()[0]
         aps = projector.aps[rows]
-        odds[aps] = np.minimum(odds[aps] - novelty * np.log(1 - _RELIABILITY * expected[rows]), _MAX_ODDS)
+        odds[aps] = np.minimum(odds[aps] - worth * np.log(1 - _RELIABILITY * expected[rows]), _MAX_ODDS)
         odds[seen.aps] = _HEARD_ODDS
         self._gone[aps] = _probability(odds[aps]) * (odds[aps] > _FIRST_ODDS)

@@ -24,7 +24,7 @@ def telling_channels(evidence: Evidence, ap_mhz: Array, budget_s: float) -> tupl
     projector, log_likelihood = evidence.match.projector, evidence.match.log_likelihood
     nearby = np.exp(_LOOK_AROUND * (log_likelihood - log_likelihood.max()))
     nearby /= nearby.sum()
-    features = projector.expected_presence[:-1] * strength(projector.expected_dbm[:-1], 2)
+    features = projector.levels.presence[:-1] * strength(projector.levels.dbm[:-1], 2)
     variance = np.maximum(features**2 @ nearby - (features @ nearby) ** 2, 0)
     channels, channel = np.unique(ap_mhz[projector.aps], return_inverse=True)
     # Roots, so that one loud access point does not decide. Loudness breaks ties in a site of one place.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kfdad.positioning.features import TINY, Array, Observation, sorensen, strength
+from kfdad.positioning.features import Array, Observation, sorensen, strength
 from kfdad.positioning.model import Model
 from kfdad.positioning.projector import Match, Projector
 
@@ -76,12 +76,6 @@ class Matcher:
                 # Such scores compare only within a cluster, so nearness decides between clusters.
                 likelihood *= np.bincount(index, weight)
         best = int(match.log_likelihood.argmax())
-        return Evidence(places, likelihood, match, best, misfit(seen, match, best))
-
-
-def misfit(seen: Observation, match: Match, place: int) -> float:
-    """The Sørensen distance to a place over the access points heard, whatever the card's gain."""
-    projector = match.projector
-    expected_dbm = projector.expected_dbm[projector.row_of_ap[seen.aps], place] + match.offset_db[place]
-    heard, expected = strength(seen.dbm, 2), strength(expected_dbm, 2)
-    return float(seen.presence @ np.abs(heard - expected) / (seen.presence @ (heard + expected) + TINY))
+        rows = match.projector.row_of_ap[seen.aps]
+        misfit = match.projector.levels.misfit(rows, seen, best, float(match.offset_db[best]))
+        return Evidence(places, likelihood, match, best, misfit)

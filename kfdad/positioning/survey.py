@@ -1,9 +1,8 @@
 """A survey as arrays: its places, its distinct scans, and their averages."""
 
-from collections.abc import Collection, Iterable
+from array import array
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from operator import attrgetter
 
 import numpy as np
 
@@ -88,24 +87,14 @@ def with_visits(scans: Iterable[Scan]) -> Iterable[Scan]:
         yield scan if scan.visit else scan._replace(visit=visit)
 
 
-def distinct(scans: Iterable[Scan]) -> list[Scan]:
+def distinct(scans: Iterable[Scan]) -> Iterator[Scan]:
     """Without empty, partial or unplaced scans, and without repeats of a driver's cache."""
-    usable = [scan for scan in with_visits(scans) if scan.place and scan.readings and not scan.channels_mhz]
-    return usable[:1] + [
-        scan
-        for before, scan in pairwise(usable)
-        if scan.visit != before.visit or scan.place != before.place or scan.levels() != before.levels()
-    ]
-
-
-def _unmasked(scans: list[Scan]) -> list[tuple[Reading, ...]]:
-    """A masked network is the connected one: not silent, and probably about as loud as it gets."""
-    masked = {bssid for scan in scans for bssid in scan.masked}
-    if not masked:
-        return [scan.readings for scan in scans]
-    heard = sorted((each for scan in scans for each in scan.readings if each.bssid in masked), key=attrgetter("dbm"))
-    loudest = {reading.bssid: reading for reading in heard}
-    return [scan.readings + tuple(loudest[bssid] for bssid in scan.masked if bssid in loudest) for scan in scans]
+    last = None
+    for scan in with_visits(scans):
+        if scan.place and scan.readings and not scan.channels_mhz:
+            before, last = last, (scan.visit, scan.place, scan.levels())
+            if last != before:
+                yield scan
 
 
 def _numbered(names: Iterable[str | None]) -> tuple[tuple[str, ...], Array]:
@@ -126,25 +115,39 @@ def _locate_scans(where: list[Place], cell_m: float) -> tuple[tuple[str, ...], t
     return floors, rooms, x + 1j * y, place, Places(centre_m, floor[first], room[first])
 
 
-def tabulate(all_scans: Iterable[Scan], cell_m: float, ignored: Collection[str] = ()) -> Survey:
-    scans = distinct(all_scans)
-    heard = [[reading for reading in readings if reading.bssid not in ignored] for readings in _unmasked(scans)]
-    readings = [reading for scan in heard for reading in scan]
-    if not readings:
+def tabulate(scans: Iterable[Scan], cell_m: float, ignored: Collection[str] = ()) -> Survey:
+    """Reads the scans once and keeps none: as objects, a mall's readings would take ten times the memory."""
+    index: dict[str, int] = {}
+    entries, sizes, where, visits = array("f"), [], [], []
+    for scan in distinct(scans):
+        heard = [*scan.readings, *(Reading(bssid, np.nan) for bssid in scan.masked)]
+        heard = [reading for reading in heard if reading.bssid not in ignored] if ignored else heard
+        for bssid, dbm, mhz, age_s, _ in heard:
+            entries.extend((index.setdefault(bssid, len(index)), dbm, mhz or 0, age_s))
+        if len(index) > MAX_ACCESS_POINTS:
+            raise InputError(f"the survey has over {MAX_ACCESS_POINTS:,} access points; split it into sites")
+        sizes.append(len(heard))
+        where.append(scan.place or Place())
+        visits.append(scan.visit)
+    numbers, levels_dbm, channels_mhz, ages_s = np.frombuffer(entries, np.float32).reshape(-1, 4).T
+    ap, ap_mhz = numbers.astype(np.int32), np.zeros(len(index), np.int32)
+    ap_mhz[ap[channels_mhz > 0]] = channels_mhz[channels_mhz > 0]
+    levels_dbm = _unmasked(ap, levels_dbm)
+    known = ~np.isnan(levels_dbm)
+    if not known.any():
         raise InputError("the survey is empty: it needs full scans that have a place and heard an access point")
-    bssids, ap = _numbered(reading.bssid for reading in readings)
-    if len(bssids) > MAX_ACCESS_POINTS:
-        raise InputError(f"the survey has over {MAX_ACCESS_POINTS:,} access points; split it into sites")
-    mhz = np.array([reading.mhz or 0 for reading in readings], np.int32)
-    ap_mhz = np.zeros(len(bssids), np.int32)
-    ap_mhz[ap[mhz > 0]] = mhz[mhz > 0]
 
-    floors, rooms, point_m, place, places = _locate_scans([scan.place for scan in scans if scan.place], cell_m)
-    rows = Fingerprints(
-        place,
-        np.cumsum([0, *map(len, heard)]),
-        ap,
-        np.array([reading.dbm for reading in readings], np.float32),
-        freshness(np.array([reading.age_s for reading in readings], np.float32)) + TINY,
-    )
-    return Survey(bssids, floors, rooms, ap_mhz, places, rows, point_m, _numbered(scan.visit for scan in scans)[1])
+    floors, rooms, point_m, place, places = _locate_scans(where, cell_m)
+    start = np.concatenate(([0], np.cumsum(known)))[np.cumsum([0, *sizes])]
+    rows = Fingerprints(place, start, ap[known], levels_dbm[known], freshness(ages_s[known]) + TINY)
+    return Survey(tuple(index), floors, rooms, ap_mhz, places, rows, point_m, _numbered(visits)[1])
+
+
+def _unmasked(ap: Array, dbm: Array) -> Array:
+    """A masked network is the connected one: not silent, and probably about as loud as it ever gets."""
+    masked = np.isnan(dbm)
+    if not masked.any():
+        return dbm
+    loudest_dbm = np.full(ap.max() + 1, np.nan, np.float32)
+    np.fmax.at(loudest_dbm, ap, dbm)
+    return np.where(masked, loudest_dbm[ap], dbm)

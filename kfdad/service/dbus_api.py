@@ -11,7 +11,8 @@ from kfdad.bus import BUS_DAEMON, Bus, BusError, Message, Variant, signal_rule, 
 from kfdad.errors import DeniedError, KfdadError
 from kfdad.records import Fix
 from kfdad.service.access import READ, Access, Caller
-from kfdad.service.engine import Engine, unavailable
+from kfdad.service.audience import unavailable
+from kfdad.service.engine import Engine
 
 NAME, PATH = "org.kfdad.Locator1", "/org/kfdad/Locator1"
 LOCATOR = (NAME, PATH, NAME)

@@ -1,11 +1,11 @@
 """Scan while somebody listens, locate each scan, and hand out the fix."""
 
 import asyncio
-import contextlib
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from kfdad.errors import RadioError, ScanAbortedError
@@ -14,25 +14,19 @@ from kfdad.positioning.tracker import FORGET_AFTER_S
 from kfdad.radio.base import SCAN_TIMEOUT_S, Radio, boot_time_s
 from kfdad.radio.schedule import Schedule
 from kfdad.records import Fix, Scan
-from kfdad.service.feed import Feed
+from kfdad.service.audience import Audience, Feed, unavailable
 
 log = logging.getLogger(__name__)
 
 # A newcomer gets a fix without a scan if its own began this recently, or has only just ended.
 FRESH_S = 5.0
 _JUST_ENDED_S = 1.0
-# Below the 25 s after which D-Bus callers give up.
-WAIT_S = 23.0
 # Nobody watched for this long, so the next fix must not lean on the last.
 _UNWATCHED_S = 10.0
 _MAX_WITHHELD = 2
 _SUSPEND_S = 1.0
 PAUSED = "paused: `kfdad resume` starts again"
 NO_SURVEY = "no survey: start one with `kfdad learn ROOM`"
-
-
-def unavailable(reason: str) -> Fix:
-    return Fix(round(time.time(), 3), "unavailable", reason)
 
 
 def _slept_s() -> float:
@@ -49,14 +43,11 @@ class Engine:
         self.problem: str | None = None  # with the radio
         self.on_change: Callable[[], None] = lambda: None
         self.on_scan: Callable[[], None] = lambda: None
-        self._listeners: set[Feed[Fix]] = set()
-        self._recorders: set[Feed[Scan | RadioError]] = set()
-        self._waiting: dict[Feed[Fix], asyncio.TimerHandle] = {}  # listeners that have had no fix yet
+        self._audience = Audience(self._wake)
         self._fix: Fix | None = None
         self._scanned_s = self._fresh_until_s = -math.inf
         self._busy_since_s = math.inf
         self._withheld = 0
-        self._announced: str | None = None  # the reason that listeners heard last
         self._slept_s = _slept_s()
         self._era = 0  # a scan begun in an earlier one is not believed
         self._woken = asyncio.Event()
@@ -79,10 +70,10 @@ class Engine:
 
     def status(self) -> dict[str, Any]:
         """Says nothing of where the laptop is."""
-        wanted = self._listeners or self._recorders
+        wanted = self._audience.listeners or self._audience.recorders
         reason = self.obstacle or (self.problem if wanted else None)  # while idle, it may be long past
         state = "unavailable" if reason else "scanning" if wanted else "idle"
-        counts = {"listeners": len(self._listeners), "scans": self.scans, "sites": len(self.locator.trackers)}
+        counts = {"listeners": len(self._audience.listeners), "scans": self.scans, "sites": len(self.locator.trackers)}
         return {"state": state, "reason": reason, "backend": self.radio.name, "paused": self.paused, **counts}
 
     def current_fix(self) -> Fix | None:
@@ -97,42 +88,19 @@ class Engine:
         with self.listening() as feed:
             return await feed.get()
 
-    @contextlib.contextmanager
-    def listening(self) -> Iterator[Feed[Fix]]:
-        """The first fix is a fresh one, and comes within WAIT_S."""
-        feed = Feed[Fix]()
-        if fix := self.current_fix():
-            feed.put(fix)
-        else:
-            late = "no recent scan: the radio or training is slow; try again"
-            self._waiting[feed] = asyncio.get_running_loop().call_later(
-                WAIT_S, lambda: self._give(feed, unavailable(late))
-            )
-            if self.radio.live and not self._listeners and (idle_s := boot_time_s() - self._scanned_s) > _UNWATCHED_S:
-                self.locator.reset(keep_site=True)
-                if idle_s > FORGET_AFTER_S:
-                    self.schedule.restart()
-        try:
-            with self._joined(self._listeners, feed):
-                yield feed
-        finally:
-            if timer := self._waiting.pop(feed, None):
-                timer.cancel()
+    def listening(self) -> AbstractContextManager[Feed[Fix]]:
+        """The first fix is a fresh one."""
+        idle_s = boot_time_s() - self._scanned_s
+        if self.radio.live and not self._audience.listeners and idle_s > _UNWATCHED_S:
+            self.locator.reset(keep_site=True)
+            if idle_s > FORGET_AFTER_S:
+                self.schedule.restart()
+        return self._audience.listening(self.current_fix())
 
-    def recording(self) -> contextlib.AbstractContextManager[Feed[Scan | RadioError]]:
+    def recording(self) -> AbstractContextManager[Feed[Scan | RadioError]]:
         """Full sweeps, one after another, each begun after this call."""
-        self._era += self.radio.live
-        return self._joined(self._recorders, Feed[Scan | RadioError]())
-
-    @contextlib.contextmanager
-    def _joined(self, group: set[Feed[Any]], feed: Feed[Any]) -> Iterator[Feed[Any]]:
-        group.add(feed)
-        self._wake()
-        try:
-            yield feed
-        finally:
-            group.remove(feed)
-            self._wake()
+        self._disown_running_scan()
+        return self._audience.recording()
 
     def set_paused(self, paused: bool) -> None:
         if paused != self.paused:
@@ -145,23 +113,19 @@ class Engine:
 
     def start_afresh(self) -> None:
         """Believe nothing that was heard so far."""
-        self._era += self.radio.live
+        self._disown_running_scan()
         self._slept_s = _slept_s()
         self.radio.rest()
         self.locator.reset()
         self.sites_changed()
         if self.paused or self.asleep:
-            self._stop_recorders(str(self.obstacle))
-
-    def _stop_recorders(self, reason: str) -> None:
-        for recorder in self._recorders:
-            recorder.put(RadioError(reason))
+            self._audience.record(RadioError(self.obstacle))
 
     def sites_changed(self) -> None:
         self._fix = None
         self.schedule.restart()
         if reason := self.obstacle:
-            self._publish(unavailable(reason))
+            self._audience.publish(unavailable(reason))
         self._wake()
 
     # The loop
@@ -170,7 +134,8 @@ class Engine:
         while True:
             self._woken.clear()
             self._notice_suspend()
-            if self.paused or self.asleep or not (self._recorders or (self._listeners and self.locator.trackers)):
+            wanted = self._audience.recorders or (self._audience.listeners and self.locator.trackers)
+            if self.paused or self.asleep or not wanted:
                 self.radio.rest()
                 await self._woken.wait()
             elif (delay_s := self._delay_s()) > 0:
@@ -179,7 +144,7 @@ class Engine:
                 await self._scan()
 
     def _delay_s(self) -> float:
-        urgent = self._waiting or ((self._recorders or not self.radio.live) and not self.problem)
+        urgent = self._audience.newcomers or ((self._audience.recorders or not self.radio.live) and not self.problem)
         return 0 if urgent else self.schedule.due_s - boot_time_s()
 
     async def _overhear(self, longest_s: float) -> None:
@@ -200,7 +165,11 @@ class Engine:
 
     def _channels(self) -> tuple[int, ...] | None:
         budget_s = self.schedule.budget_s(boot_time_s())
-        return None if budget_s is None or self._recorders or not self.radio.live else self.locator.channels(budget_s)
+        return (
+            None
+            if budget_s is None or self._audience.recorders or not self.radio.live
+            else self.locator.channels(budget_s)
+        )
 
     async def _scan(self) -> None:
         era, started_s = self._era, boot_time_s()
@@ -216,8 +185,7 @@ class Engine:
         self._notice_suspend()
         if era != self._era:
             return
-        for recorder in self._recorders:
-            recorder.put(outcome)
+        self._audience.record(outcome)
         if isinstance(outcome, Scan):
             self._take(outcome, started_s)
         else:
@@ -237,7 +205,7 @@ class Engine:
         self._fix, self._scanned_s = None if self._withheld else fix, boot_time_s()
         self._fresh_until_s = max(started_s + FRESH_S, self._scanned_s + _JUST_ENDED_S)
         if self._fix:
-            self._publish(fix)
+            self._audience.publish(fix)
         self.on_scan()
 
     def _fail(self, error: RadioError) -> None:
@@ -246,10 +214,7 @@ class Engine:
         self._fix = None
         # An abort now and then is normal. Say nothing unless the retry fails too.
         if self.problem or not isinstance(error, ScanAbortedError):
-            fix = unavailable(reason)
-            for feed in list(self._listeners if reason != self._announced else self._waiting):
-                self._give(feed, fix)
-            self._announced = reason
+            self._audience.publish(unavailable(reason))
         self._set_problem(reason)
 
     def _set_problem(self, problem: str | None) -> None:
@@ -258,15 +223,9 @@ class Engine:
             self.problem = problem
             self.on_change()
 
-    def _publish(self, fix: Fix) -> None:
-        self._announced = fix.reason
-        for feed in self._listeners:
-            self._give(feed, fix)
-
-    def _give(self, feed: Feed[Fix], fix: Fix) -> None:
-        if timer := self._waiting.pop(feed, None):
-            timer.cancel()
-        feed.put(fix)
+    def _disown_running_scan(self) -> None:
+        if self.radio.live:  # a replay must not lose a scan
+            self._era += 1
 
     def _wake(self) -> None:
         self._woken.set()
@@ -275,5 +234,5 @@ class Engine:
     def _notice_suspend(self) -> None:
         """Works without logind, because only one of the two clocks stops."""
         if _slept_s() - self._slept_s > _SUSPEND_S:
-            self._stop_recorders("the laptop slept, and may have been moved")
+            self._audience.record(RadioError("the laptop slept, and may have been moved"))
             self.set_asleep(False)

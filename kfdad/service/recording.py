@@ -10,8 +10,8 @@ from typing import Any
 
 from kfdad.errors import InputError, RadioError, ScanAbortedError
 from kfdad.records import Place, Scan
+from kfdad.service.audience import Feed
 from kfdad.service.engine import PAUSED, Engine
-from kfdad.service.feed import Feed
 from kfdad.service.library import Library
 from kfdad.storage.store import Store
 

@@ -9,7 +9,8 @@ from kfdad.client import PROTOCOL
 from kfdad.errors import KfdadError
 from kfdad.records import Fix
 from kfdad.service.access import READ, Access
-from kfdad.service.engine import Engine, unavailable
+from kfdad.service.audience import unavailable
+from kfdad.service.engine import Engine
 from kfdad.service.sockets import Client
 
 # All that a stalled reader can fall behind by: the kernel fits about 170 fixes in it.

@@ -180,6 +180,16 @@ def test_a_masked_network_is_not_silence():
     )
 
 
+def test_a_network_masked_in_the_survey_is_taken_at_its_loudest_or_else_left_out():
+    scans = [
+        Scan(0, (Reading("a", -50), Reading("b", -70)), Place(room="hall"), masked=("never measured",)),
+        Scan(9, (Reading("b", -60),), Place(room="den"), masked=("a",)),
+    ]
+    survey = tabulate(scans, 1.0)
+    assert (survey.scans.start.tolist(), survey.scans.dbm.tolist()) == ([0, 2, 4], [-50, -70, -60, -50])
+    assert Tracker(trained(scans)).step(scans[0]).room == "hall"
+
+
 @pytest.mark.parametrize("offset_db", [-8, 8])
 def test_another_laptop_is_nearly_as_accurate(offset_db):
     tracker, with_other_card_m = adapted_error_m(Laptop(OFFICES, 13, offset_db=offset_db))

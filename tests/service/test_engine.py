@@ -14,6 +14,7 @@ from fakes.building import Laptop, flat
 from kfdad import client, manage
 from kfdad.bus import Bus
 from kfdad.radio import scanner
+from kfdad.service import audience
 from kfdad.service import engine as engine_module
 from kfdad.service.power import follow_power
 from tests.support import World, kfdad, until
@@ -120,7 +121,7 @@ def test_one_aborted_scan_is_retried_without_a_word_to_listeners(world):
 
 
 def test_a_hung_scan_bounds_the_wait_and_a_hung_thread_starves_the_watchdog(world, monkeypatch):
-    monkeypatch.setattr(engine_module, "WAIT_S", 0.2)
+    monkeypatch.setattr(audience, "WAIT_S", 0.2)
     monkeypatch.setattr(engine_module, "SCAN_TIMEOUT_S", 0.2)
     monkeypatch.setattr(scanner, "SCAN_TIMEOUT_S", 3)
 

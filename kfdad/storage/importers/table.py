@@ -41,7 +41,7 @@ class _Table:
     """Read twice, so that only readings are held: first for the table's conventions, then for its values."""
 
     def __init__(self, path: Path, header: Header, options: Options) -> None:
-        self._path, self._header, self._options = path, header, options
+        self._path, self._header = path, header
         self._seen: list[Counter[str]] = [Counter() for _ in header.names]
         rows = (row for _, row in self._rows())
         while batch := list(itertools.islice(rows, 1000)):
