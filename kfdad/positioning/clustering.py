@@ -50,6 +50,10 @@ def _clusters(fingerprints: Fingerprints, ap_count: int, settings: Settings) -> 
 
     row = prints.row_of_entry()
     totals = np.bincount(row, prints.presence, len(sizes))
+    # The table on its side, so that a core is compared only with the places that share an access point with it.
+    order = np.argsort(prints.ap, kind="stable")
+    start = np.searchsorted(prints.ap[order], np.arange(ap_count + 1))
+    by_ap = Fingerprints(np.arange(ap_count), start, row[order], prints.dbm[order], prints.presence[order])
     centroids = np.zeros((ap_count, len(cores)), np.float32)
     members = []
     for number, core in enumerate(cores):
@@ -57,7 +61,8 @@ def _clusters(fingerprints: Fingerprints, ap_count: int, settings: Settings) -> 
         centroid = np.bincount(own.ap, own.presence, ap_count) / len(core)
         centroids[:, number] = centroid
         # Surround the core with the most similar places, so that its edge is not the projector's.
-        shared = np.bincount(row, np.minimum(prints.presence, centroid[prints.ap]), len(sizes))
+        aps, start, place, _, features = by_ap.take(centroid.nonzero()[0])
+        shared = np.bincount(place, np.minimum(features, np.repeat(centroid[aps], np.diff(start))), len(sizes))
         similarity = shared / (totals + centroid.sum() + TINY)
         similarity[core] = np.inf
         nearest = np.argsort(-similarity, kind="stable")

@@ -4,6 +4,7 @@ Scans of one visit share their errors, and so do all stands at one point. Holdin
 single scans instead claims a third of the true error.
 """
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -83,7 +84,7 @@ class HoldOut:
             asked = [(row, self._observation(row, known)) for row in rows.tolist()]
             # In order of cluster, so that a small cache of projectors is enough.
             select = Matcher(model).select
-            self._folds.append((model, sorted(asked, key=lambda pair: select(pair[1])[0][0])))
+            self._folds.append((model, sorted((select(seen)[0][0], row, seen) for row, seen in asked)))
 
     def _observation(self, row: int, known: Array) -> Observation:
         scans = self._survey.scans
@@ -92,13 +93,15 @@ class HoldOut:
         blind = np.broadcast_to(np.float32(0), known.shape)
         return Observation(scans.ap[entries], scans.dbm[entries], scans.presence[entries], blind)
 
-    def trial(self, settings: Settings) -> Trial:
+    def trial(self, settings: Settings, max_clusters: int | None = None) -> Trial:
+        """Fitting projectors is most of the cost, so a trial may keep to some clusters, spread evenly."""
         survey = self._survey
         rows, figures, rooms = [], [], []
         for untuned, asked in self._folds:
             model = replace(untuned, settings=settings)
             matcher = Matcher(model)
-            for row, seen in asked:
+            stride = math.ceil(model.clusters.centroids.shape[1] / max_clusters) if max_clusters else 1
+            for _, row, seen in (each for each in asked if each[0] % stride == 0):
                 evidence = matcher.weigh(seen)
                 probability = evidence.likelihood / evidence.likelihood.sum()
                 point = estimate.best_point(model, evidence.places, probability) or estimate.Point(np.nan, -1, np.nan)

@@ -17,6 +17,7 @@ from kfdad.positioning.survey import Survey
 # Tried in turn. Each changes one thing; none changes how novelty is scaled.
 _CANDIDATES: tuple[dict[str, Any], ...] = ({"power": 3.0}, {"levelling": 0.0}, {"level_weight": 0.1})
 ROUNDS = len(_CANDIDATES) + 2
+_TUNING_CLUSTERS = 32
 # The optimum is flat and held-out scans are few, so a change must win clearly.
 _MIN_GAIN = 0.015
 _MIN_STANDARD_ERRORS = 2.0
@@ -49,7 +50,7 @@ def train(
     held_out = HoldOut(survey, settings, len(model.fingerprints.place))
 
     def attempt(candidate: Settings) -> Trial:
-        result = held_out.trial(candidate)
+        result = held_out.trial(candidate, _TUNING_CLUSTERS)
         on_round()
         return result
 
@@ -63,6 +64,8 @@ def train(
             candidate = replace(settings, **change)
             if candidate != settings and _wins(rival := attempt(candidate), trial):
                 settings, trial = candidate, rival
+    if model.clusters.centroids.shape[1] > _TUNING_CLUSTERS:
+        trial = held_out.trial(settings)
     if settings.power != model.settings.power:
         model = build_model(survey, site, settings)
     return replace(model, settings=_calibrate(settings, trial)), trial

@@ -60,11 +60,11 @@ def sequence(value: object, what: str, most: int) -> list[Any]:
 
 
 def number(value: object, what: str, low: float, high: float) -> float:
+    if (type(value) is int or type(value) is float) and low <= value <= high:
+        return value
     if value is None:
         raise InputError(f"{what} is missing")
-    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-        raise InputError(f"{what} must be a number from {low:g} to {high:g}, not {shown(value)}")
-    return value
+    raise InputError(f"{what} must be a number from {low:g} to {high:g}, not {shown(value)}")
 
 
 def coordinate(value: object, what: str) -> float:

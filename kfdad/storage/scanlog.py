@@ -33,7 +33,7 @@ def each_once(readings: Iterable[Reading]) -> tuple[Reading, ...]:
     """The freshest reading of each access point that has not opted out of mapping."""
     kept: dict[str, Reading] = {}
     for reading in readings:
-        if not reading.opted_out and (reading.bssid not in kept or reading.age_s < kept[reading.bssid].age_s):
+        if not (reading.ssid and reading.opted_out) and reading.age_s < kept.setdefault(reading.bssid, reading).age_s:
             kept[reading.bssid] = reading
     return tuple(kept.values())
 
