@@ -4,7 +4,6 @@ The world is read anew for each scan, so that a test can carry the laptop about 
 """
 
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from kfdad.service.daemon import serve
 
 
 def main(world_file: Path, config_file: Path | None = None) -> None:
-    laptops = {"flat": Laptop(flat(), os.getpid()), "offices": Laptop(offices(), os.getpid()), "cafe": Laptop(flat(9))}
+    laptops = {"flat": Laptop(flat(), 1), "offices": Laptop(offices(), 1), "cafe": Laptop(flat(9))}
 
     def hear(channels_mhz: tuple[int, ...] | None) -> list[Reading]:
         world = json.loads(world_file.read_text())

@@ -1,5 +1,6 @@
 """The immutable values that pass between all other parts."""
 
+import unicodedata
 from typing import Any, Literal, NamedTuple
 
 # Imported surveys that had no clock count from zero, and stay below this.
@@ -66,6 +67,11 @@ class Fix(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         return {"type": "fix", **known_fields(self)}
+
+
+def folded(name: str | None) -> str | None:
+    """Rooms and sites are the same if this is, whatever their letter case."""
+    return name and unicodedata.normalize("NFC", name).casefold()
 
 
 def known_fields(record: NamedTuple) -> dict[str, Any]:

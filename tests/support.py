@@ -73,7 +73,13 @@ def accepts(path):
 
 
 def kfdad(*arguments, status=0, **options):
-    done = subprocess.run([*KFDAD, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)
+    done = subprocess.run(
+        [*KFDAD, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=120,
+        **{"stdin": subprocess.DEVNULL, **options},
+    )
     assert "Traceback" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stdout + done.stderr
     return done

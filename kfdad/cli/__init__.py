@@ -52,9 +52,14 @@ class _Commands(click.Group):
                 next((_EXITS[kind] for kind in _EXITS if isinstance(error, kind)), Exit.FAILED),
             )
         except BrokenPipeError:
-            raise  # click ends quietly
+            # The reader has had enough, as `head` does. Python would complain when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(Exit.OK)
         except OSError as error:
-            message, status = f"{error.filename}: {error.strerror}" if error.filename else str(error), Exit.FAILED
+            message, status = (
+                f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error),
+                Exit.FAILED,
+            )
         except ModuleNotFoundError as error:
             message, status = f"this command needs the Python package {error.name}; install it", Exit.FAILED
         except KeyboardInterrupt:

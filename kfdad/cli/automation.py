@@ -42,7 +42,7 @@ def on(
     import shutil
 
     from kfdad.integrations.hooks import Rule, default_rules_path, read_rules, run_hooks
-    from kfdad.integrations.presence import follow
+    from kfdad.integrations.presence import Event, follow
 
     if bool(command) != bool(enter or leave):
         raise click.UsageError("give --enter or --leave, then -- and a command")
@@ -56,7 +56,13 @@ def on(
             raise click.UsageError(f"give --enter or --leave and a command, or write {default_rules_path()}")
         chosen += read_rules(rules or default_rules_path())
     _run_as_service()
-    run_hooks(chosen, follow())
+
+    def show(event: Event) -> None:
+        """So that a misspelt name is noticed. Only on a terminal: a journal would keep a history of rooms."""
+        if sys.stderr.isatty():
+            say(f"kfdad: {event.change} {event.kind} {event.name}", err=True)
+
+    run_hooks(chosen, follow(), show)
 
 
 @click.command()

@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from kfdad import client, manage
-from kfdad.cli.learn import confusion_sentence
 from kfdad.cli.output import Exit, counted, describe, printable
 from kfdad.errors import KfdadError
 
@@ -45,8 +44,8 @@ def _site(name: str, health: dict[str, Any]) -> Iterator[Finding]:
     figures = [f"mean error {health['error_m']:.1f} m"] if health["error_m"] is not None else []
     figures += [f"{health['room_hits']:.0%} of rooms right"] if health["room_hits"] is not None else []
     yield OK, f"{name}: the model is current" + (f"; held out, {' and '.join(figures)}" if figures else "")
-    if confused := health["confused"]:
-        yield NOTE, f"{name}: {_some(list(map(confusion_sentence, confused)))}. Learn them again, at other spots"
+    if confused := [" and ".join(pair) for pair in health["confused"]]:
+        yield NOTE, f"{name}: confused: {_some(confused)}. Learn them again, at other spots"
     if offset_db := health["offset_db"]:
         yield NOTE, f"{name}: this card hears {offset_db:+.0f} dB against the survey's, which is allowed for"
     for key, what in (("gone", "no longer heard"), ("changed", "louder or fainter than surveyed")):

@@ -138,8 +138,9 @@ def evaluate(survey: Path, test: Path | None, report: Path | None, as_json: bool
     with progress("Evaluating", "runs", len(splits) * len(experiment.METHODS)) as bar:
         result = experiment.compare(splits, bar.update)
     tested = len(result.outcomes[experiment.OURS])
-    source = f"of {test.name}" if test else f"held out by whole visits in {len(splits)} folds"
-    protocol = f"{counted(tested, 'scan')} {source}. Errors are in the plane, over the scans that were located."
+    protocol = f"{counted(tested, 'scan')} {f'of {test.name}' if test else experiment.how_held_out(splits)}."
+    if "mean_m" in result.summaries()[experiment.OURS]:
+        protocol += " Errors are in the plane, over the scans that were located."
     if as_json:
         click.echo(json.dumps({"scans": tested, "methods": result.summaries()}))
     else:

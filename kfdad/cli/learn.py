@@ -1,5 +1,6 @@
 """Survey one place."""
 
+import contextlib
 import sys
 from typing import Any
 
@@ -31,20 +32,17 @@ def site_sentence(site: str, is_new: bool) -> str:
     return f'Adding to the site "{site}".'
 
 
-def confusion_sentence(entry: dict[str, Any]) -> str:
-    return f"{entry['room']} is taken for {entry['taken_for']} in {entry['share']:.0%} of scans"
-
-
 @click.command()
-@click.argument("room", required=False)
+@click.argument("words", metavar="[ROOM]", nargs=-1)
 @click.option("--at", metavar="X,Y", help="A point, in metres.")
 @click.option("--floor", help="The floor's name.")
 @click.option("--site", metavar="NAME", help="By default, the site that shares access points, or a new one.")
-def learn(room: str | None, at: str | None, floor: str | None, site: str | None) -> None:
+def learn(words: tuple[str, ...], at: str | None, floor: str | None, site: str | None) -> None:
     """Record the room or point where the laptop is.
 
     It ends by itself. In a large room, run it again at each spot where you use the laptop.
     """
+    room = " ".join(words) or None
     if not (room or at):
         raise click.UsageError("name a room, or give --at X,Y")
     session = manage.Session("learn", place=parse_place(room, at, floor), site=site)
@@ -67,11 +65,13 @@ def learn(room: str | None, at: str | None, floor: str | None, site: str | None)
     except (KeyboardInterrupt, KfdadError):
         if stored:
             say(f"Kept {counted(stored, 'scan')}. `kfdad survey undo` takes them back.", err=True)
+            with contextlib.suppress(KfdadError):
+                manage.ask("settle")  # so that the next `where` knows of them
         raise
     say(f"Learned {room or at} from {counted(result['scans'], 'distinct scan')}.")
     if result.get("failure"):
         raise KfdadError(f"the scans are stored, but training failed: {result['failure']}")
-    for entry in result.get("confused", ()):
-        say(f"Still confused: {confusion_sentence(entry)}. Learn both again, at other spots.")
+    for first, second in result.get("confused", ()):
+        say(f"Still confused: {first} and {second}. Learn both again, at other spots.")
     if result.get("room_hits") is not None and not result["confused"]:
         say("No rooms are confused.")

@@ -2,6 +2,7 @@
 
 import enum
 import json
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ class Exit(enum.IntEnum):
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask. Only a terminal is ever asked.")
 site_option = click.option("--site", metavar="NAME", help="The site, if there are several.")
 
 
@@ -73,6 +75,12 @@ def progress(what: str, unit: str, total: int | None = None, iterable: Any = Non
     from tqdm import tqdm
 
     return tqdm(iterable, what, total, unit=f" {unit}", leave=False, disable=None)
+
+
+def confirm(question: str) -> None:
+    """As `rm` does, it asks a person and takes a script at its word."""
+    if sys.stdin.isatty():
+        click.confirm(printable(question), abort=True, err=True)
 
 
 def refuse_overwriting(output: Path, *inputs: Path) -> None:

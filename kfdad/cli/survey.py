@@ -1,7 +1,6 @@
 """Look over and correct the stored surveys."""
 
 import json
-import sys
 from datetime import datetime
 from typing import Any
 
@@ -9,7 +8,7 @@ import click
 
 from kfdad import manage
 from kfdad.cli.learn import parse_numbers
-from kfdad.cli.output import counted, json_option, say, say_table, site_option
+from kfdad.cli.output import confirm, counted, json_option, say, say_table, site_option, yes_option
 from kfdad.records import EARLIEST_REAL_TIME
 
 _WHEN = click.DateTime(["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S"])
@@ -51,15 +50,19 @@ def list_visits(site: str | None, as_json: bool) -> None:
 
 
 @survey.command()
-def undo() -> None:
+@yes_option
+def undo(yes: bool) -> None:
     """Take back the latest recording, import, removal or other change."""
+    latest = manage.ask("latest")
+    if latest["scans"] and not yes:
+        confirm(f"Undoing {latest['latest']} erases {counted(latest['scans'], 'scan')} for good. Go on?")
     say(f"Undid {manage.ask('undo')['undone']}.")
 
 
 @survey.command()
 @click.argument("name", metavar="[ROOM]", required=False)
 @click.option("--room", help="The same as ROOM.")
-@click.option("--visit", type=int, help="Its number in `kfdad survey list`.")
+@click.option("--visit", "visits", type=int, multiple=True, help="Its number in `kfdad survey list`; may be repeated.")
 @click.option("--floor", help="Scans on this floor.")
 @click.option("--device", help="Scans from this device.")
 @click.option("--since", type=_WHEN, metavar="TIME", help="Such as 2027-01-31 or '2027-01-31 14:00'.")
@@ -88,11 +91,11 @@ def rename(old: str, new: str, site: str | None) -> None:
 
 @survey.command()
 @click.argument("site")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@yes_option
 def forget(site: str, yes: bool) -> None:
     """Erase a site for good."""
-    if not yes and sys.stdin.isatty():
-        click.confirm(f"Erase the site {site!r}? This cannot be undone", abort=True)
+    if not yes:
+        confirm(f"Erase the site {site}? This cannot be undone")
     manage.ask("forget", site=site)
     say(f"Forgot {site}.")
 

@@ -4,14 +4,30 @@ import gc
 import shutil
 import tempfile
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 from kfdad import manage
 from kfdad.cli.learn import site_sentence
-from kfdad.cli.output import NEW_FILE, counted, progress, refuse_overwriting, say, site_option
+from kfdad.cli.output import NEW_FILE, confirm, counted, progress, refuse_overwriting, say, site_option, yes_option
 from kfdad.errors import InputError
+from kfdad.records import Scan
+
+
+def _kind_of(path: Path) -> str:
+    return {".csv": "csv", ".jsonl": "log", ".json": "log", ".gz": "log", ".log": "log"}.get(
+        path.suffix.lower(), "site"
+    )
+
+
+def _write_scans(path: Path, kind: str, scans: Iterable[Scan]) -> None:
+    from kfdad.storage.csvfile import write_csv
+    from kfdad.storage.scanlog import write_log
+
+    (write_csv if kind == "csv" else write_log)(path, scans)
+    say(f"Wrote {path}, as {'a table' if kind == 'csv' else 'a scan log'}.", err=True)
 
 
 def _columns(pairs: tuple[str, ...]) -> dict[str, str]:
@@ -45,7 +61,7 @@ def import_survey(
     FILE is a site file, a scan log, a find3 dump, a whereami folder, a GetSensorData log or a table.
     """
     from kfdad.storage.importers import Options, read_import
-    from kfdad.storage.scanlog import scan_line, write_log
+    from kfdad.storage.scanlog import scan_line
     from kfdad.storage.sitefile import write_site
 
     gc.disable()  # millions of readings hold no cycles
@@ -67,8 +83,7 @@ def import_survey(
 
     if output:
         refuse_overwriting(output, file)
-        write_log(output, progress("Writing", "scans", iterable=scans))
-        say(f"Wrote {output}.")
+        _write_scans(output, _kind_of(output), progress("Writing", "scans", iterable=scans))
         return
     if not (placed or imported.images):
         raise InputError(f"{file}: no scan has a room, or x and y; name those columns with --column ROLE=HEADER")
@@ -85,25 +100,29 @@ def import_survey(
 @click.argument("file", type=NEW_FILE)
 @site_option
 @click.option("--format", "kind", type=click.Choice(["site", "log", "csv"]), help="By default, told by FILE's name.")
-def export(file: Path, site: str | None, kind: str | None) -> None:
+@yes_option
+def export(file: Path, site: str | None, kind: str | None, yes: bool) -> None:
     """Write a site to a file.
 
     FILE.jsonl or FILE.jsonl.gz is a scan log, and FILE.csv a table. Any other name gets the whole
     site, with its plans, for another laptop to import.
     """
-    from kfdad.storage.csvfile import write_csv
     from kfdad.storage.files import replacing
-    from kfdad.storage.scanlog import write_log
     from kfdad.storage.sitefile import SiteFile
 
-    kind = kind or {".csv": "csv", ".jsonl": "log", ".gz": "log", ".log": "log"}.get(file.suffix.lower(), "site")
+    kind = kind or _kind_of(file)
+    if str(file) == "-":
+        raise click.BadParameter("for standard output, write /dev/stdout", param_hint="FILE")
+    if file.is_file() and not yes:
+        confirm(f"Replace {file}?")
     with tempfile.TemporaryFile() as body:
         reply = manage.download("export", body, site=site)
         if kind == "site":
             with replacing(file) as output:
                 shutil.copyfileobj(body, output)
+            say(f"Wrote {file}, as a site file with {counted(reply['scans'], 'scan')} of {reply['site']}.", err=True)
         else:
             source = SiteFile(body, "the export")
-            scans = progress("Writing", "scans", reply["scans"], source.site.with_rooms(source.scans()))
-            (write_csv if kind == "csv" else write_log)(file, scans)
-    say(f'Wrote {counted(reply["scans"], "scan")} of "{reply["site"]}" to {file}.', err=True)
+            _write_scans(
+                file, kind, progress("Writing", "scans", reply["scans"], source.site.with_rooms(source.scans()))
+            )

@@ -50,6 +50,12 @@ def held_out_splits(scans: Sequence[Scan]) -> list[Split]:
     return splits
 
 
+def how_held_out(splits: Sequence[Split]) -> str:
+    if any({scan.visit for scan in survey} & {scan.visit for scan in test} for survey, test in splits):
+        return f"held out in {len(splits)} folds. Some visits had to be cut in pieces, so the figures flatter"
+    return f"held out by whole visits in {len(splits)} folds"
+
+
 def tracked(model: Model, scans: Sequence[Scan]) -> Iterator[Fix]:
     """Each visit is a stream of its own: held-out neighbours in the list were not neighbours in time."""
     tracker, visit = Tracker(model, BATCH_CACHE_BYTES), None

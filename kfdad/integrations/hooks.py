@@ -5,13 +5,13 @@ import os
 import shlex
 import subprocess
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kfdad.errors import InputError
 from kfdad.integrations.presence import Event, Presence
-from kfdad.records import Fix
+from kfdad.records import Fix, folded
 from kfdad.yamlfile import Section, read_yaml
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,8 @@ class Rule(NamedTuple):
     site: str | None = None  # for a room whose name several sites have
 
     def matches(self, event: Event) -> bool:
-        return (self.change, self.name) == (event.change, event.name) and self.site in (None, event.fix.site)
+        here = self.site is None or folded(self.site) == folded(event.fix.site)
+        return here and self.change == event.change and folded(self.name) == folded(event.name)
 
 
 def default_rules_path() -> Path:
@@ -69,14 +70,15 @@ def environment(event: Event) -> dict[str, str]:
     return {f"KFDAD_{name}": "" if value is None else str(value) for name, value in values.items()}
 
 
-def run_hooks(rules: Sequence[Rule], fixes: Iterable[Fix]) -> None:
+def run_hooks(rules: Sequence[Rule], fixes: Iterable[Fix], on_event: Callable[[Event], object]) -> None:
     presence = Presence()
     slots = {rule: threading.Semaphore(MAX_RUNNING_PER_RULE) for rule in rules}
     for fix in fixes:
+        events = presence.step(fix)
+        for event in events:
+            on_event(event)
         # Once for each rule, even where a room has its site's name.
-        for rule, event in {
-            rule: event for event in presence.step(fix) for rule in rules if rule.matches(event)
-        }.items():
+        for rule, event in {rule: event for event in events for rule in rules if rule.matches(event)}.items():
             if slots[rule].acquire(blocking=False):
                 _start(rule, event, slots[rule])
             else:

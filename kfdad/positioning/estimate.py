@@ -8,8 +8,8 @@ from kfdad.positioning.features import Array
 from kfdad.positioning.model import Model
 from kfdad.positioning.settings import Settings
 
-# In a site with both kinds of place, a point or a room needs this much probability behind it.
-_MIN_SHARE = 0.2
+# In a site of both points and bare rooms, each kind is reported if it has a place with these odds against the best.
+_MIN_ODDS = 0.15
 _MEDIAN_STEPS = 3
 _MEDIAN_SOFTENING_M = 1.0
 _SURVEYED_BLURS = 1.5  # surveyed space reaches about this far beyond a place
@@ -24,15 +24,19 @@ class Point(NamedTuple):
     spread_m: float
 
 
+def _contends(kind: Array, probability: Array) -> bool:
+    return bool(probability.max(where=kind, initial=0) > _MIN_ODDS * probability.max())
+
+
 def best_point(model: Model, places: Array, probability: Array) -> Point | None:
     if not model.floors:
         return None
     points_m, floors = model.places.point_m[places], model.places.floor[places]
     mapped = ~np.isnan(points_m)
     if not mapped.all():
-        points_m, floors, probability = points_m[mapped], floors[mapped], probability[mapped]
-        if probability.sum() < _MIN_SHARE:
+        if not _contends(mapped, probability):
             return None
+        points_m, floors, probability = points_m[mapped], floors[mapped], probability[mapped]
     floor = int(np.bincount(floors, probability).argmax())
     weights = probability * (floors == floor)
     point_m = complex(weights @ points_m / weights.sum())
@@ -57,12 +61,12 @@ def radius_m(settings: Settings, spread_m: float, strangeness: float) -> float:
 
 
 def room_probabilities(model: Model, places: Array, probability: Array) -> Array | None:
-    """[rooms], given that this is one of them."""
+    """[rooms + 1] The last is for points that lie in no room."""
     if not model.rooms:
         return None
-    mass = np.bincount(model.places.room[places] + 1, probability, len(model.rooms) + 1)[1:]
-    if mass.sum() < _MIN_SHARE:
-        return None
+    mass = np.bincount(model.places.room[places] % (len(model.rooms) + 1), probability, len(model.rooms) + 1)
+    if mass[-1] and _contends(np.isnan(model.places.point_m[places]), probability):
+        mass[-1] = 0  # those points may well lie in the learned room
     return sharpen(mass, model.settings.room_sharpness)
 
 

@@ -1,42 +1,64 @@
 """What a survey's owner can act on, from held-out scans and from what the tracker has learned."""
 
+from collections import Counter
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from kfdad.positioning.features import Array
+from kfdad.positioning.features import Array, sorensen, strength
 from kfdad.positioning.holdout import Trial
 from kfdad.positioning.model import Model
-from kfdad.positioning.survey import Survey
+from kfdad.positioning.survey import Survey, average
 from kfdad.positioning.tracker import Tracker
 
 _CONFUSED_SHARE = 0.15
+_DAY_TO_DAY_DISTANCE = 0.1
+_MAX_COMPARED_ROOMS = 1000
 _NOTABLE_SHIFT_DB = 6.0
 
 
+def _alike(survey: Survey) -> list[tuple[int, int]]:
+    """Rooms that differ by no more than one spot does from day to day.
+
+    Within a single visit to each they are easily told apart, so holding scans out does not show this.
+    """
+    if not 1 < len(survey.rooms) <= _MAX_COMPARED_ROOMS:
+        return []
+    room = survey.places.room[survey.scans.place]
+    named = np.flatnonzero(room >= 0)
+    means = average(survey.scans.take(named), room[named])
+    features = np.zeros((len(survey.bssids), len(survey.rooms)), np.float32)
+    features[means.ap, means.row_of_entry()] = means.presence * strength(means.dbm, 2)
+    totals, pairs = features.sum(axis=0), []
+    for first, column in enumerate(features.T):
+        distances = sorensen(column[column > 0], features[column > 0], totals)
+        pairs += [(first, second) for second in np.flatnonzero(distances < _DAY_TO_DAY_DISTANCE).tolist()]
+    return pairs
+
+
 def held_out_findings(survey: Survey, trial: Trial) -> dict[str, Any]:
-    """The mean error, the error at each held-out point, and the rooms that are taken for others."""
+    """The mean error, the error at each held-out point, and the pairs of rooms that are confused."""
     mapped = np.isfinite(trial.error_m)
     places, place = np.unique(survey.scans.place[trial.scan[mapped]], return_inverse=True)
     errors_m = np.bincount(place, trial.error_m[mapped]) / np.bincount(place)
     where = survey.places.take(places)
-    named = trial.room >= 0
-    counts = np.zeros((len(survey.rooms),) * 2)
-    if named.any():
-        np.add.at(counts, (trial.room[named], trial.room_probability[named].argmax(axis=1)), 1)
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    hits = [
+        (room, int(probability.argmax()))
+        for room, probability in zip(trial.room.tolist(), trial.room_probability, strict=True)
+        if room >= 0 and len(survey.rooms) > 1
+    ]
+    asked = Counter(room for room, _ in hits)
+    mistaken = [pair for pair, count in Counter(hits).items() if count >= _CONFUSED_SHARE * asked[pair[0]]]
+    pairs = {tuple(sorted(pair)) for pair in (*mistaken, *_alike(survey)) if pair[0] != pair[1]}
     return {
         "error_m": round(float(trial.error_m[mapped].mean()), 2) if mapped.any() else None,
-        "room_hits": round(float(counts.trace() / counts.sum()), 3) if counts.any() and len(counts) > 1 else None,
+        "room_hits": round(fmean(room == answer for room, answer in hits), 3) if hits else None,
         "errors": [
             {"x": point.real, "y": point.imag, "floor": survey.floors[floor], "error_m": round(error_m, 2)}
             for point, floor, error_m in zip(where.point_m.tolist(), where.floor, errors_m.tolist(), strict=True)
         ],
-        "confused": [
-            {"room": survey.rooms[room], "taken_for": survey.rooms[other], "share": round(shares[room, other], 2)}
-            for room, other in np.argwhere(shares >= _CONFUSED_SHARE)
-            if room != other
-        ],
+        "confused": [[survey.rooms[room] for room in pair] for pair in sorted(pairs)],
     }
 
 

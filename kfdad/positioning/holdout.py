@@ -96,7 +96,8 @@ class HoldOut:
     def trial(self, settings: Settings, max_clusters: int | None = None) -> Trial:
         """Fitting projectors is most of the cost, so a trial may keep to some clusters, spread evenly."""
         survey = self._survey
-        rows, figures, rooms = [], [], []
+        rows, figures = [], []
+        rooms: list[Array] = []
         for untuned, asked in self._folds:
             model = replace(untuned, settings=settings)
             matcher = Matcher(model)
@@ -108,7 +109,7 @@ class HoldOut:
                 room = estimate.room_probabilities(model, evidence.places, probability)
                 rows.append(row)
                 figures.append((abs(point.point_m - survey.point_m[row]), point.spread_m, evidence.strangeness))
-                rooms.append(np.ones(len(survey.rooms)) / max(len(survey.rooms), 1) if room is None else room)
+                rooms.append(np.empty(0) if room is None else room[:-1])
         scan = np.array(rows, int)
         error_m, spread_m, strangeness = np.reshape(figures, (-1, 3)).T
         room = survey.places.room[survey.scans.place[scan]]

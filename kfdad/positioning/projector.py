@@ -43,7 +43,9 @@ class Projector:
         presence[entries], dbm[entries] = prints.presence, np.minimum(prints.dbm, LOUDEST_DBM)
         membership = (prints.place[:, None] == self.places).astype(np.float32)
         to_places = membership / membership.sum(axis=0)
-        points_m = model.places.take(self.places).laid_out_m()
+        places = model.places.take(self.places)
+        points_m, mapped = places.laid_out_m(), ~np.isnan(places.point_m)
+        self._mapped = mapped if mapped.any() and not mapped.all() else None
         blur = closeness(points_m, points_m, settings.blur_m)
         blur[blur < TINY] = 0
         self.levels = LevelMap(presence, dbm, to_places @ blur)
@@ -92,6 +94,11 @@ class Projector:
         else:
             log_scores = scores - scores.max()
         log_likelihood = settings.sharpness * log_scores + settings.level_weight * level_fit
+        if self._mapped is not None:
+            # A learned room and a point within it are no rivals, although the discriminant tells them apart.
+            other_kind = self._mapped != self._mapped[log_likelihood.argmax()]
+            by_levels = level_fit - level_fit.max() + log_likelihood.max()
+            log_likelihood = np.where(other_kind, np.maximum(log_likelihood, by_levels), log_likelihood)
         novelty = 1 - float(kernel_values @ self._precision @ kernel_values)
         return Match(self, log_likelihood, offset_db, novelty)
 

@@ -123,6 +123,8 @@ class Tracker:
         if self._rooms is None:
             return fix
         room = self._room.step(self._rooms, self._window.fullness, self._was_walking)
+        if room == len(self.model.rooms):
+            return fix._replace(room=None, room_probability=None)
         floor = fix.floor or self._floor_of_room[room]
         return fix._replace(
             room=self.model.rooms[room],

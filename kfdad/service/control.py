@@ -23,6 +23,7 @@ from kfdad.storage.files import MAX_ARCHIVE_BYTES
 
 _PATIENCE_S = 30.0
 _CHUNK_BYTES = 1 << 18
+_KINDS = (DeniedError, InputError, RadioError)
 _READERS_MAY = ("status", "pause", "resume", "probe")
 
 
@@ -52,9 +53,7 @@ class Control:
         except ConnectionError:
             raise
         except (KfdadError, OSError) as error:
-            kind = (
-                "denied" if isinstance(error, DeniedError) else "input" if isinstance(error, InputError) else "failed"
-            )
+            kind = next((each for each in _KINDS if isinstance(error, each)), KfdadError).__name__
             client.write_json({"type": "error", "kind": kind, "message": str(error) or "the request took too long"})
 
     async def _perform(self, op: str, request: Request, client: Client) -> Reply:
@@ -66,6 +65,10 @@ class Control:
             return await self._probe()
         if op in ("learn", "walk"):
             return await self._record(op, request, client)
+        if op == "settle":
+            async with self._recording:
+                await self._library.settled()
+            return {}
         if op == "health":
             return await self._health()
         if op == "reset":

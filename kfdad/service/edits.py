@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from kfdad.errors import InputError
 from kfdad.positioning.survey import MAX_ACCESS_POINTS, with_visits
-from kfdad.records import Place, Scan
+from kfdad.records import Place, Scan, folded
 from kfdad.storage import fields
 from kfdad.storage.site import Site, image_type, parse_geo, parse_outline, parse_plan
 from kfdad.storage.sitefile import SiteFile, write_site
@@ -22,13 +22,15 @@ def site_name(request: Request) -> str | None:
 
 def _selection(request: Request) -> Selection:
     raw = fields.mapping(request.get("where"), "where")
-    numbers = {
-        key: fields.number(raw[key], key, -1e12, 1e12) for key in ("visit", "since", "until", "x", "y") if key in raw
-    }
-    names = {key: fields.name(raw[key], key) for key in ("room", "floor", "device") if key in raw}
-    if not (numbers or names):
+    given: dict[str, Any] = {key: fields.name(raw[key], key) for key in ("room", "floor", "device") if key in raw}
+    given |= {key: fields.number(raw[key], key, -1e12, 1e12) for key in ("since", "until", "x", "y") if key in raw}
+    if raw.get("visits"):
+        given["visits"] = [
+            fields.number(each, "visit", 0, 1e12) for each in fields.sequence(raw["visits"], "visits", 1000)
+        ]
+    if not given:
         raise InputError("say which scans: by visit, room, floor, device or time")
-    return Selection(**numbers, **names)  # type: ignore[arg-type]
+    return Selection(**given)
 
 
 def _site_holding(store: Store, request: Request, selection: Selection) -> int:
@@ -92,20 +94,22 @@ def rename(store: Store, request: Request) -> Reply:
     holding = [
         site
         for site in scope
-        if store.count(site, Selection(room=old)) or any(outline.room == old for outline in sites[site].outlines)
+        if store.count(site, Selection(room=old))
+        or any(folded(each.room) == folded(old) for each in sites[site].outlines)
     ]
     if holding:
         site = holding[0] if len(holding) == 1 else store.find(None)
         action = store.add_action(site, f"renaming the room {old} to {new}")
         store.relabel(site, action, Selection(room=old), Place(room=new))
-        sites[site].outlines = [each._replace(room=new) if each.room == old else each for each in sites[site].outlines]
+        sites[site].outlines = [
+            each._replace(room=new) if folded(each.room) == folded(old) else each for each in sites[site].outlines
+        ]
     else:
-        names = {details.name: site for site, details in sites.items()}
-        if old not in names:
+        site = store.named(old) or 0
+        if not site:
             raise InputError(f"there is no room or site {old!r}; `kfdad survey list` shows what there is")
-        if new in names:
+        if store.named(new) not in (None, site):
             raise InputError(f"there is a site {new!r} already")
-        site = names[old]
         action = store.add_action(site, f"renaming the site {old} to {new}")
         sites[site].name = new
     store.describe(site, action, sites[site])

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from kfdad.errors import InputError, KfdadError
+from kfdad.records import folded
 
 VERSION = 1
 _VERSIONED = ("scans", "details", "images", "networks")
@@ -41,6 +42,7 @@ class Database:
         path.touch(0o600)
         with self._explained():
             self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
+            self._connection.create_function("folded", 1, folded, deterministic=True)
             [(version,)] = self.execute("PRAGMA user_version")
             if version > VERSION:
                 raise KfdadError(f"{path} is from a newer kfdad (format {version}); upgrade kfdad")

@@ -56,7 +56,7 @@ def lines_of(stream: IO[bytes] | gzip.GzipFile, name: str) -> Iterator[tuple[int
                 raise InputError(f"{name}: over {MAX_LINES:,} lines or {MAX_TEXT_CHARACTERS >> 30} GB; split it")
             yield number, line
     except UnicodeDecodeError:
-        raise InputError(f"{name}: this is not UTF-8 text; save it as UTF-8") from None
+        raise InputError(f"{name}: this is not UTF-8 text; if it is text, save it as UTF-8") from None
     except DAMAGE as error:
         raise InputError(f"{name}:{number + 1}: the compressed data is damaged or cut short ({error})") from None
 

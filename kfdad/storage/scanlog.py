@@ -1,6 +1,7 @@
 """The scan log: JSON Lines, one scan a line. docs/formats.md describes it."""
 
 import gzip
+import itertools
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -40,7 +41,7 @@ def each_once(readings: Iterable[Reading]) -> tuple[Reading, ...]:
 
 def parse_scan(raw: dict[str, Any]) -> Scan:
     if "aps" not in raw:
-        raise InputError('"aps" is missing; `kfdad import` converts files of other tools')
+        raise InputError('"aps" is missing')
     channels = fields.sequence(raw.get("channels_mhz") or [], "channels_mhz", MAX_READINGS)
     return Scan(
         float(fields.number(raw.get("time"), "time (in Unix seconds)", 0, fields.MAX_TIME_S)),
@@ -86,7 +87,12 @@ def _starts_visit(before: Scan, scan: Scan) -> bool:
 
 
 def read_log(path: Path, survey: bool = False) -> Iterator[Scan]:
-    return parse_lines(numbered_lines(path), path, survey)
+    scans = parse_lines(numbered_lines(path), path, survey)
+    try:
+        first = list(itertools.islice(scans, 1))
+    except InputError as error:
+        raise InputError(f"{error}. If it is no scan log, `kfdad import FILE --output LOG` converts it") from None
+    yield from itertools.chain(first, scans)
 
 
 def write_log(path: Path, scans: Iterable[Scan]) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from kfdad.errors import InputError
 from kfdad.positioning.survey import DEFAULT_FLOOR
-from kfdad.records import Place, Scan, known_fields
+from kfdad.records import Place, Scan, folded, known_fields
 from kfdad.storage.database import Database
 from kfdad.storage.scanlog import scan_line
 from kfdad.storage.site import Site
@@ -23,12 +23,18 @@ MAX_SITE_SCANS = 1_000_000
 _MIN_SHARED_NETWORKS = 2
 _MIN_SHARED_SHARE = 0.25
 _COLUMNS = "site, visit, time, device, digest, heard"
+_TESTS = {
+    "visits": "visit IN (SELECT value FROM json_each(?))",
+    "room": "folded(room) = ?",
+    "since": "time >= ?",
+    "until": "time < ?",
+}
 
 
 class Selection(NamedTuple):
     """Scans that meet every condition given."""
 
-    visit: int | None = None
+    visits: list[float] | None = None
     room: str | None = None
     floor: str | None = None
     device: str | None = None
@@ -38,9 +44,9 @@ class Selection(NamedTuple):
     y: float | None = None
 
     def where(self) -> tuple[str, list[Any]]:
-        given = known_fields(self)
-        tests = [{"since": "time >= ?", "until": "time < ?"}.get(name, f"{name} = ?") for name in given]
-        return " AND ".join(["site = ? AND removed IS NULL", *tests]), list(given.values())
+        given = known_fields(self._replace(room=folded(self.room)))
+        tests = ["site = ? AND removed IS NULL", *(_TESTS.get(name, f"{name} = ?") for name in given)]
+        return " AND ".join(tests), [json.dumps(value) if name == "visits" else value for name, value in given.items()]
 
 
 class Store(Database):
@@ -56,17 +62,20 @@ class Store(Database):
         rows = self.execute("SELECT site, json FROM details WHERE removed IS NULL ORDER BY site")
         return {site: Site.from_dict(json.loads(text)) for site, text in rows}
 
+    def named(self, name: str | None) -> int | None:
+        return next((number for number, site in self.sites().items() if folded(site.name) == folded(name)), None)
+
     def find(self, name: str | None) -> int:
         """The site of this name or, with no name, the only one."""
-        names = {site.name: number for number, site in self.sites().items()}
-        if name in names:
-            return names[name]
-        if name is None and len(names) == 1:
-            return next(iter(names.values()))
-        if not names:
+        sites = self.sites()
+        if not sites:
             raise InputError("there is no survey yet; start one with `kfdad learn ROOM`")
-        problem = "there are several sites" if name is None else f"there is no site {name!r}"
-        raise InputError(f"{problem}; choose with --site from {', '.join(map(repr, names))}")
+        if name is None and len(sites) == 1:
+            return next(iter(sites))
+        if site := self.named(name):
+            return site
+        problem = "choose a site with --site" if name is None else f"there is no site {name!r}"
+        raise InputError(f"{problem}; the sites are {', '.join(repr(each.name) for each in sites.values())}")
 
     def sharing(self, bssids: Collection[str]) -> int | None:
         """The site that these networks belong to, if any."""
@@ -85,16 +94,15 @@ class Store(Database):
 
         Gives the site, the action, and whether the site is new. A new site is called `hint` if that is free.
         """
-        names = {site.name: number for number, site in self.sites().items()}
-        site = names.get(name) if name else self.sharing(bssids)
+        site = self.named(name) if name else self.sharing(bssids)
         if site is not None:
             return site, self.add_action(site, what), False
-        if len(names) >= MAX_SITES:
+        if len(self.sites()) >= MAX_SITES:
             raise InputError(f"there are {MAX_SITES} sites already; drop one with `kfdad survey forget`")
         choices = [name, hint, *(f"site-{number + 1}" for number in range(MAX_SITES))]
         site = self.add_site()
         action = self.add_action(site, what)
-        self.describe(site, action, Site(next(choice for choice in choices if choice and choice not in names)))
+        self.describe(site, action, Site(next(choice for choice in choices if choice and not self.named(choice))))
         return site, action, True
 
     def describe(self, site: int, action: int, details: Site) -> None:
@@ -123,12 +131,12 @@ class Store(Database):
         """Store placed scans under their visits' numbers. Gives how many were not there already."""
         added = 0
         rooms = self.execute("SELECT DISTINCT room FROM scans WHERE site = ? AND removed IS NULL AND room > ''", site)
-        spellings = {room.casefold(): room for (room,) in rooms}
+        spellings = {folded(room): room for (room,) in rooms}
         networks: dict[str, str | None] = {}
         for visit, scan in scans:
             assert scan.place
             place = scan.place if scan.place.x is None else scan.place._replace(floor=scan.place.floor or DEFAULT_FLOOR)
-            place = place._replace(room=place.room and spellings.get(place.room.casefold(), place.room))
+            place = place._replace(room=place.room and spellings.get(folded(place.room), place.room))
             heard = scan_line(scan._replace(place=None, visit=None))
             digest = hashlib.blake2b(repr((scan.time, sorted(_rounded(scan)))).encode(), digest_size=16).digest()
             added += self.execute(

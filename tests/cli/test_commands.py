@@ -42,7 +42,7 @@ def test_bad_input_gets_a_message_and_status_2(folder, survey_file, model_file, 
     (folder / "config").write_text("colour: red")
     for arguments, message in (
         (("train", folder / "empty", "-o", folder / "out"), "empty: the survey is empty"),
-        (("train", model_file, "-o", folder / "out"), "home.model: this is not UTF-8 text"),
+        (("train", model_file, "-o", folder / "out"), "`kfdad import FILE --output LOG` converts it"),
         (("train", survey_file, "-o", survey_file), "would be lost"),
         (("train", survey_file, "-o", folder / "no" / "out"), "there is no folder"),
         (("locate", "--model", folder / "short", walk), "short: this is no model, or it is damaged or truncated"),

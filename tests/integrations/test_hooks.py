@@ -59,7 +59,7 @@ def test_commands_run_once_for_each_move_through_a_pause_a_restart_and_a_hanging
     rules.write_text(
         f"- {{enter: home, run: [sh, -c, 'while [ -d {folder} ]; do sleep 1; done']}}\n"
         f"- {{enter: kitchen, run: [/no/such/program]}}\n"
-        f"- {{enter: kitchen, leave: kitchen, run: {note}}}\n"
+        f"- {{enter: Kitchen, leave: KITCHEN, run: {note}}}\n"
         f"- {{enter: '$(touch oops); office', site: home, run: {note}}}\n"
         f"- {{enter: '$(touch oops); office', site: work, run: {note}}}\n"
     )

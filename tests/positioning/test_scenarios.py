@@ -13,13 +13,14 @@ from hypothesis import strategies as st
 
 from fakes.building import Laptop, flat, grid, offices
 from kfdad.errors import InputError
-from kfdad.positioning.findings import learned_findings
+from kfdad.positioning.findings import held_out_findings, learned_findings
 from kfdad.positioning.holdout import assign_folds
 from kfdad.positioning.locator import Locator
 from kfdad.positioning.matcher import Matcher
 from kfdad.positioning.settings import DEFAULT, PAPER
 from kfdad.positioning.survey import tabulate
 from kfdad.positioning.tracker import Tracker
+from kfdad.positioning.training import train
 from kfdad.records import Place, Reading, Scan
 from tests.support import FLAT, flat_model, flat_survey, trained
 
@@ -271,6 +272,37 @@ def test_rooms_and_points_live_together_in_one_site():
     kitchen, office = (tracker.judge_alone(stand_in(laptop, room, 1)[0]) for room in ("kitchen", "office"))
     assert (kitchen.room, kitchen.x) == ("kitchen", None)
     assert office.room is None and office.x == pytest.approx(9.2, abs=2)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_point_inside_a_learned_room_takes_neither_its_name_nor_its_position_away(seed):
+    laptop, spots = Laptop(FLAT, seed), {"kitchen": (3, 7), "office": (10, 2), "living room": (3, 2)}
+    survey = [
+        scan._replace(place=Place(room=room)) for room, at in spots.items() for scan in laptop.survey([FLAT.at(*at)], 8)
+    ]
+    tracker = Tracker(trained(survey + laptop.survey([Place(3, 7, "0")], 8)))
+    assert {(fix.room, fix.x) for fix in map(tracker.step, laptop.stand(FLAT.at(3, 7), 30))} == {("kitchen", 3)}
+    assert [(fix.room, fix.x) for fix in map(tracker.step, laptop.stand(FLAT.at(10, 2), 4))][-1] == ("office", None)
+
+
+def test_outside_every_drawn_room_there_is_none():
+    survey = [
+        scan if scan.place.room == "kitchen" else scan._replace(place=scan.place._replace(room=None))
+        for scan in flat_survey()
+    ]
+    tracker, laptop = Tracker(trained(survey)), Laptop(FLAT, 1)
+    assert [list(map(tracker.step, stand_in(laptop, room, 3)))[-1].room for room in ("kitchen", "office")] == [
+        "kitchen",
+        None,
+    ]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_two_names_for_one_spot_are_called_confused_and_real_rooms_are_not(seed):
+    scans = Laptop(FLAT, seed).learn_rooms(["kitchen", "office", "bedroom"], 8, spots=1)
+    again = Laptop(FLAT, 100 + seed).learn_rooms(["kitchen"], 8, spots=1)
+    survey = tabulate(scans + [scan._replace(place=Place(room="pantry")) for scan in again], 1.0)
+    assert held_out_findings(survey, train(survey, "home", DEFAULT)[1])["confused"] == [["kitchen", "pantry"]]
 
 
 def test_sites_are_told_apart_by_what_is_heard():

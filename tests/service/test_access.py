@@ -41,7 +41,7 @@ def test_every_interface_agrees_with_polkit_and_an_error_denies(bus, surveyed, a
     assert ("kitchen" in first_fix(surveyed)) == may_read
     assert ("kitchen" in bus.send("GetPosition", **NOBODY)) == may_read
     assert ("AccessDenied" in bus.send("Resume", **NOBODY)) != may_read
-    assert ('"denied"' in control(surveyed, "resume")) != may_read
+    assert ("DeniedError" in control(surveyed, "resume")) != may_read
     assert ("kitchen" in control(surveyed, "list")) == may_manage
     if allowed:
         kind, process = polkit.subjects[0]

@@ -57,7 +57,7 @@ def test_pause_stops_scans_and_outlasts_a_restart(surveyed):
     surveyed.stop(kill=True)
     surveyed.start()
     assert "paused" in kfdad("where", status=4).stdout
-    assert "paused" in kfdad("learn", "hall", status=1).stderr
+    assert "paused" in kfdad("learn", "hall", status=4).stderr
     assert manage.ask("status")["scans"] == 0
     kfdad("resume")
     assert kfdad("where").stdout.startswith("kitchen")

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import random
 import resource
 import shutil
@@ -76,13 +77,13 @@ def test_a_new_building_starts_a_new_site_even_with_a_hotspot_in_both(daemon):
     assert 'Started the new site "site-2"' in kfdad("learn", "desk").stdout
     assert client.get_position().site == "site-2"
     assert 'Adding to the site "site-1"' in learn(daemon, "office")
-    assert "choose with --site from 'site-1', 'site-2'" in kfdad("export", daemon.folder / "x", status=2).stderr
+    assert "with --site; the sites are 'site-1', 'site-2'" in kfdad("export", daemon.folder / "x", status=2).stderr
 
 
 @pytest.mark.parametrize(("heard", "cause"), [([], "heard no network"), (ROUTER[:1], "only one network")])
 def test_learning_fails_at_the_first_useless_scan(daemon, heard, cause):
     daemon.start().set_world(readings=heard)
-    assert cause in kfdad("learn", "hall", status=1).stderr
+    assert cause in kfdad("learn", "hall", status=4).stderr
     assert manage.ask("list")["sites"] == []
 
 
@@ -134,11 +135,12 @@ def test_undo_rename_and_remove_by_visit_room_device_and_time(daemon):
         learn(daemon, room)
     assert "Undid learning bedroom" in kfdad("survey", "undo").stdout
     daemon.carry_to("office")
-    kfdad("survey", "rename", "office", "study")
+    kfdad("survey", "rename", "Office", "study", "--site", "Site-1")
     kfdad("survey", "rename", "site-1", "home")
     assert client.get_position()._asdict().items() >= {"site": "home", "room": "study"}.items()
     for condition, left in (
-        (["kitchen"], ["study"]),
+        (["Kitchen"], ["study"]),
+        (["--visit", visits()[0]["visit"], "--visit", visits()[1]["visit"]], []),
         (["--visit", visits()[1]["visit"]], ["kitchen"]),
         (["--device", socket.gethostname()], []),
         (["--since", "2020-01-01"], []),
@@ -151,6 +153,14 @@ def test_undo_rename_and_remove_by_visit_room_device_and_time(daemon):
     for _ in range(2):
         manage.ask("undo")
     assert rooms() == ["kitchen", "office"] and "site-1: 2 visits" in kfdad("survey", "list").stdout
+
+
+@pytest.mark.parametrize("words", [["survey", "undo"], ["survey", "forget", "home"]])
+def test_on_a_terminal_it_asks_before_erasing(surveyed, words):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"n\n")
+    assert "[y/N]" in kfdad(*words, stdin=terminal, status=1).stderr
+    assert visits()
 
 
 def test_forget_leaves_no_trace_on_disk(surveyed):
@@ -354,7 +364,7 @@ json_values = st.recursive(
         st.lists(inner, max_size=4)
         | st.dictionaries(
             st.sampled_from(
-                ["x", "y", "room", "floor", "visit", "since", "width_m", "turn_deg", "latitude", "longitude"]
+                ["x", "y", "room", "floor", "visits", "since", "width_m", "turn_deg", "latitude", "longitude"]
             ),
             inner,
         )

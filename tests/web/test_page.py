@@ -59,6 +59,7 @@ def test_from_an_empty_machine_to_a_live_position(daemon, open_map, page):
     load_plan(page, plan_png())
     click(page, "Set the scale", 1, 1)  # it starts out 30 m wide, which is twice its size
     click(page, "other end", 29, 1)
+    answer(page, "fourteen")
     answer(page, "14 m")
     expect(page.locator("#hint")).to_contain_text("Drag to pan")
     assert site()["plans"]["0"] == pytest.approx({"x": 0, "y": 0, "width_m": 15, "turn_deg": 0}, abs=0.05)

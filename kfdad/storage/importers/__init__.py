@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kfdad.errors import InputError
 from kfdad.positioning.survey import with_visits
+from kfdad.records import folded
 from kfdad.storage import fields
 from kfdad.storage.files import numbered_lines
 from kfdad.storage.images import check_image
@@ -38,8 +39,8 @@ def read_import(path: Path, options: Options) -> Imported:
 def _unify_rooms(imported: Imported) -> None:
     """Kitchen and kitchen are one room, under the commoner spelling."""
     rooms = Counter(scan.place.room for scan in imported.scans if scan.place and scan.place.room)
-    usual = {room.casefold(): room for room, _ in reversed(rooms.most_common())}
-    others = {room: usual[room.casefold()] for room in rooms if room != usual[room.casefold()]}
+    usual = {folded(room): room for room, _ in reversed(rooms.most_common())}
+    others = {room: usual[folded(room)] for room in rooms if room != usual[folded(room)]}
     imported.notes += [f"the room {room} was read as {meant}" for room, meant in others.items()]
     for index, scan in enumerate(imported.scans):
         if scan.place and scan.place.room in others:
@@ -48,7 +49,8 @@ def _unify_rooms(imported: Imported) -> None:
 
 def _read(path: Path, options: Options) -> Imported:
     if path.is_dir():
-        return read_whereami(sorted(each for each in path.iterdir() if each.suffix.lower() == ".txt"), options)
+        with fields.at(f"{path} is a folder, and so is read as whereami's data"):
+            return read_whereami(sorted(each for each in path.iterdir() if each.suffix.lower() == ".txt"), options)
     with path.open("rb") as file:
         if file.read(2) == b"PK":
             if path.suffix.lower() in (".xlsx", ".ods"):

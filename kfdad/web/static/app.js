@@ -140,6 +140,7 @@ class SurveyMap {
     const under = { x: box.left - 2, y: box.bottom - 2, width_m: box.right - box.left + 4, turn_deg: 0 };
     const plan = backdrop?.plan ?? (points.length ? under : { x: 0, y: 0, width_m: FIRST_PLAN_WIDTH_M, turn_deg: 0 });
     await api.putPlan({ ...this.here, plan }, file);
+    $("toast").hidden = true;
     this.#image = {};
     await this.show({ siteName: this.here.site });
     if (points.length) toast("The points keep their metres. If the image does not sit under them, align it.");
@@ -148,7 +149,7 @@ class SurveyMap {
 
   async undo() {
     const { latest, scans } = await api.ask("latest");
-    if (scans) await question(`Undoing ${latest} erases ${counted(scans, "scan")} for good.`, false);
+    if (scans) await question(`Undoing ${latest} erases ${counted(scans, "scan")} for good.`, null);
     toast(`Undid ${(await api.ask("undo")).undone}.`);
     this.#image = {};
     await this.refresh();

@@ -98,8 +98,8 @@ export const tools = {
     planOf(map);
     const a = map.mark(await map.input("Set the scale: click one end of a length that you know."));
     const b = map.mark(await map.input("Click its other end."));
-    const metres = Number((await question("How long is that, in metres?")).replace(",", ".").replace(/\s*m$/, ""));
-    if (!(metres > 0)) throw new Error("The length must be a number of metres, such as 4.5.");
+    const length = await question("How long is that, in metres?", String.raw`\s*(?=.*[1-9])\d*[.,]?\d+\s*m?\s*`);
+    const metres = parseFloat(length.replace(",", "."));
     // An unsurveyed plan keeps its corner as the origin. Otherwise the first click stays where it is.
     const [stretch, fixed] = [metres / distance(a, b), map.scene.points.length ? a : planOf(map)];
     const stretched = ({ x, y }) => ({ x: fixed.x + (x - fixed.x) * stretch, y: fixed.y + (y - fixed.y) * stretch });
@@ -124,9 +124,10 @@ export const tools = {
     const geo = [];
     for (const which of ["a corner of the building", "the opposite corner"]) {
       const at = map.mark(await map.input(`Place the site on Earth: click ${which}.`));
-      const numbers = (await question("Its latitude and longitude, such as 52.51628, 13.37770")).split(/[\s,;]+/).map(Number);
-      if (numbers.length !== 2 || numbers.some(Number.isNaN)) throw new Error("Give two numbers, with points for decimals.");
-      geo.push({ ...rounded(at), latitude: numbers[0], longitude: numbers[1] });
+      const pair = String.raw`\s*-?\d+(\.\d+)?[\s,;]+-?\d+(\.\d+)?\s*`;
+      const degrees = await question("Its latitude and longitude, such as 52.51628, 13.37770", pair);
+      const [latitude, longitude] = degrees.split(/[\s,;]+/).map(Number);
+      geo.push({ ...rounded(at), latitude, longitude });
     }
     await api.ask("geo", { ...map.here, geo });
     toast("Fixes now have latitude and longitude.");

@@ -33,12 +33,12 @@ export function hint(text, ...actions) {
   );
 }
 
-// Resolves to the answer, or rejects as an abort if the user cancels.
-export function question(text, wantsText = true) {
+// With no pattern it only asks to go on. Resolves to an answer that matches, or rejects as an abort if the user cancels.
+export function question(text, pattern = ".*") {
   const dialog = $("dialog");
   $("question").textContent = text;
   $("answer").value = dialog.returnValue = "";
-  $("answer").hidden = $("answer").disabled = !wantsText;
+  Object.assign($("answer"), { pattern, hidden: !pattern, disabled: !pattern });
   $("dialog-cancel").onclick = () => dialog.close();
   dialog.showModal();
   return new Promise((resolve, reject) => {
