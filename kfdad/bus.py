@@ -87,7 +87,7 @@ class Bus:
 
     @property
     def connected(self) -> bool:
-        return self._connection is not None
+        return self._connection is not None and self._connection.connected
 
     async def run(self) -> None:
         """Stay connected until cancelled."""
@@ -159,7 +159,7 @@ class Bus:
         try:
             # A call that waits for a person must not hold up those that do not.
             async with asyncio.timeout(timeout_s), self._slots if timeout_s <= TIMEOUT_S else contextlib.nullcontext():
-                if not (self._connection and self._connection.connected):  # such a call would never end
+                if not (self._connection and self.connected):  # such a call would never end
                     raise EOFError
                 reply = await self._connection.call(message)
         except TimeoutError:

@@ -34,6 +34,7 @@ from kfdad.storage.scanlog import read_log
 
 log = logging.getLogger(__name__)
 
+_STOPPING_S = 2.0
 _PAUSE_FILE = "paused"
 
 
@@ -121,6 +122,7 @@ class Daemon:
                 task.cancel()
             if self._library:
                 self._library.save_learned()
+            await asyncio.wait(tasks, timeout=_STOPPING_S)  # for the training child to be reaped
 
     async def _reload_when(self, asked: asyncio.Event) -> None:
         while await asked.wait():

@@ -132,6 +132,7 @@ class Library:
         finally:
             with contextlib.suppress(ProcessLookupError):
                 child.kill()
+            await child.wait()
         if child.returncode == 0:
             return None
         return complaint.decode(errors="replace").strip().rpartition("\n")[2] or "training was killed"

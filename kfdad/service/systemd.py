@@ -1,6 +1,7 @@
 """Readiness, the watchdog, passed-in sockets and the journal. Outside systemd, all of it does nothing."""
 
 import asyncio
+import contextlib
 import logging
 import os
 import socket
@@ -19,7 +20,8 @@ except ImportError:  # an extra, because pip would have to compile it
 
 def notify(message: str) -> None:
     if daemon:
-        daemon.notify(message)
+        with contextlib.suppress(OSError):  # nobody listens
+            daemon.notify(message)
 
 
 def inherited_sockets() -> dict[str, socket.socket]:

@@ -226,6 +226,13 @@ def test_a_damaged_or_missing_model_is_rebuilt(surveyed, damage):
     assert surveyed.start() and client.get_position().room == "kitchen"
 
 
+def test_stopping_in_the_middle_of_training_is_clean(surveyed):
+    manage.ask("rename", old="hall", new="lobby", wait=False)
+    time.sleep(0.05)
+    surveyed.stop()
+    assert "Traceback" not in surveyed.log and surveyed.start() and "lobby" in rooms()
+
+
 def test_the_same_file_twice_adds_nothing_and_a_bad_file_adds_nothing(surveyed, survey_file):
     before = visits()
     assert "Stored 0 scans" in kfdad("import", survey_file).stdout
