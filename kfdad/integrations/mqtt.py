@@ -1,5 +1,6 @@
 """A room sensor for Home Assistant, announced through MQTT discovery."""
 
+import contextlib
 import json
 import logging
 import re
@@ -39,6 +40,20 @@ class Broker:
     password: str | None = None
 
 
+class _Client(paho.Client):
+    """paho 1 lets a TLS error end its thread, and with it all reconnecting."""
+
+    def loop_read(self, *arguments: Any, **options: Any) -> Any:
+        with contextlib.suppress(OSError):
+            return super().loop_read(*arguments, **options)
+        return paho.MQTT_ERR_CONN_LOST
+
+    def loop_write(self, *arguments: Any, **options: Any) -> Any:
+        with contextlib.suppress(OSError):
+            return super().loop_write(*arguments, **options)
+        return paho.MQTT_ERR_CONN_LOST
+
+
 class Bridge:
     def __init__(self, broker: Broker, name: str, prefix: str) -> None:
         self._broker, self._name, self._prefix = broker, name, prefix
@@ -54,7 +69,7 @@ class Bridge:
 
         # paho 2 must be told which callbacks to make; paho 1, in Debian 12, has only one kind.
         version: list[Any] = [vars(paho)["CallbackAPIVersion"].VERSION2] if "CallbackAPIVersion" in vars(paho) else []
-        self._client = paho.Client(*version)
+        self._client = _Client(*version)
         if broker.tls:
             self._client.tls_set_context(ssl.create_default_context(cafile=broker.ca_file))
         if broker.username:
@@ -157,5 +172,5 @@ class Bridge:
 
     def _publish(self) -> None:
         """Rooms are neither queued nor retained, so that an old one is never delivered as current."""
-        for kind, payload in self._latest.items():
+        for kind, payload in self._latest.items() if self._client.is_connected() else ():
             self._client.publish(self._topics[kind], payload, retain=kind == "availability")

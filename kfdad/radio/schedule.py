@@ -6,7 +6,7 @@ from kfdad.records import Fix
 
 MOVING_INTERVAL_S = 2.0
 # With the scans that confirm a move, this shows one within 30 s.
-RESTING_INTERVAL_S = 22.0
+RESTING_INTERVAL_S = 20.0
 # On battery, or where every scan is a sweep. Below the gap after which the tracker forgets.
 THRIFTY_INTERVAL_S = 45.0
 UNKNOWN_INTERVALS_S = (5.0, 300.0)

@@ -1,5 +1,6 @@
 import contextlib
 import getpass
+import itertools
 import shutil
 import socket
 import subprocess
@@ -50,10 +51,14 @@ class Mosquitto:
     @contextlib.contextmanager
     def listening(self):
         """Gives a function that waits for the next message on a topic with this ending, and this payload if any."""
+        with self.client("mosquitto_pub", "-t", "subscribed", "-m", "yes", "--retain") as publisher:
+            publisher.wait()
         with self.client("mosquitto_sub", "-t", "#", "-F", "%t %x", "-W", 60) as subscriber:
+            early = list(itertools.takewhile(lambda line: not line.startswith("subscribed "), subscriber.stdout))
+            lines = itertools.chain(early, subscriber.stdout)
 
             def wait_for(ending, wanted=None):
-                for line in subscriber.stdout:
+                for line in lines:
                     topic, _, payload = line.strip().partition(" ")
                     if topic.endswith(ending) and wanted in (None, text := bytes.fromhex(payload).decode()):
                         return topic, text

@@ -3,8 +3,12 @@
 import json
 import os
 import re
+import ssl
+import time
 
 from kfdad import manage
+from kfdad.integrations.mqtt import Bridge, Broker
+from kfdad.records import Fix
 from tests.support import KFDAD, kfdad, running
 
 ROOM = 'a/b/+/# {{ "ü" }}'
@@ -36,6 +40,24 @@ def test_discovery_rooms_availability_and_reconnecting(surveyed, broker, folder)
             wait_for(config["availability_topic"], "online")
             bridge.kill()  # to the broker, a sleeping laptop looks the same
             wait_for(config["availability_topic"], "offline")
+
+
+def test_a_tls_error_in_mid_write_is_survived(broker, monkeypatch):
+    send, faults = ssl.SSLSocket.send, [ssl.SSLEOFError()]
+
+    def failing_once(sock, data):
+        if b"kitchen" in bytes(data) and faults:
+            raise faults.pop()
+        return send(sock, data)
+
+    def fixes():
+        yield Fix(time.time(), "located", site="home", room="kitchen")
+        assert wait_for("/state")[1] == "kitchen"
+
+    monkeypatch.setattr(ssl.SSLSocket, "send", failing_once)
+    with broker.listening() as wait_for:
+        Bridge(Broker("127.0.0.1", broker.port, True, broker.ca_file, "laptop", "s3cret"), "x", "ha").run(fixes())
+    assert not faults
 
 
 def test_remove_clears_the_discovery_topic(surveyed, broker):

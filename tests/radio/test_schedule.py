@@ -44,7 +44,7 @@ def test_an_overheard_sweep_does_not_slow_the_resting_pace():
     schedule, fix = Schedule(), Fix(0, "located", room="hall")
     schedule.scanned(0, 3, fix, swept=True, in_doubt=False)
     schedule.scanned(500, 500, fix, swept=True, in_doubt=False, overheard=True)
-    assert schedule.due_s == 522
+    assert schedule.due_s == 520
 
 
 def test_failures_back_off_and_a_restart_sweeps_at_once():
