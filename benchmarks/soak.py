@@ -2,14 +2,13 @@
 
 import contextlib
 import itertools
-import subprocess
 from pathlib import Path
 
 from benchmarks.common import arguments, memory_mb, print_table, private_machine
 from fakes.building import Laptop, grid, offices
 from kfdad import client, manage
 from kfdad.storage.scanlog import write_log
-from tests.support import Daemon, PrivateBus, kfdad, running
+from tests.support import Daemon, PrivateBus, kfdad
 
 
 def main():
@@ -25,9 +24,6 @@ def main():
         stack.callback(bus.stop), stack.callback(daemon.stop)
         kfdad("import", folder / "survey")
         stack.enter_context(daemon.subscribe())  # one that never reads
-        stack.enter_context(
-            running("nc", "-d", "-U", daemon.socket, stdout=subprocess.DEVNULL)
-        )  # and one that always does
         pid, clients, marks = daemon.process.pid, 0, [total * tenths // 10 for tenths in (1, 4, 7, 10)]
         while marks:
             with daemon.subscribe() as subscriber:
