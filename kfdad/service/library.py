@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import logging
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -122,7 +123,7 @@ class Library:
 
     async def _train(self, site: int) -> str | None:
         """Gives the reason if it fails."""
-        arguments = (str(self.state_dir), str(site), json.dumps(vars(self.settings)))
+        arguments = (str(self.state_dir), str(site), json.dumps(vars(self.settings)), str(os.getpid()))
         # -P: the daemon's working directory must not supply modules.
         child = await asyncio.create_subprocess_exec(
             sys.executable, "-P", "-m", "kfdad.service.retrain", *arguments, stderr=asyncio.subprocess.PIPE

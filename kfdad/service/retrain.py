@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import signal
 import sys
 from contextlib import closing
@@ -43,6 +44,8 @@ def retrain(state_dir: Path, site: int, settings: Settings) -> None:
 if __name__ == "__main__":
     # An orphan could write the model of a site that the next daemon has been told to forget.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != int(sys.argv[4]):
+        sys.exit("the daemon has gone")
     try:
         retrain(Path(sys.argv[1]), int(sys.argv[2]), Settings(**json.loads(sys.argv[3])))
     except (KfdadError, OSError) as error:

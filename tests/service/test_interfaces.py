@@ -1,6 +1,7 @@
 """The stream socket and D-Bus, through a real daemon, a real bus and clients that we did not write."""
 
 import asyncio
+import itertools
 import json
 import os
 import re
@@ -79,7 +80,8 @@ def check_replay_equals_locate(bus, daemon, model, log, speed):
     assert (hello["type"], hello["protocol"]) == ("hello", 1)
     assert streamed[:-1] == expected
     assert streamed[-1]["reason"] == "no recent scan: the replayed log has ended"
-    assert len(polled) > 3 and all(fix in expected for fix in polled)
+    during = list(itertools.takewhile(lambda fix: fix.get("reason") != streamed[-1]["reason"], polled))
+    assert len(during) > 3 and all(fix in expected for fix in during)
 
 
 def test_a_replay_arrives_on_the_socket_and_the_bus_as_locate_prints_it(bus, daemon, model_file, walk):

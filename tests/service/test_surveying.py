@@ -345,6 +345,7 @@ def test_kills_at_random_moments_lose_no_acknowledged_scan(daemon, seed):
         killer.join()
     daemon.start()
     assert sum(visit["scans"] for visit in visits()) >= acknowledged > 25
+    manage.ask("settle")
     assert client.get_position().state == "located" and not list(daemon.state.glob(".*"))
 
 
