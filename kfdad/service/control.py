@@ -14,7 +14,7 @@ from kfdad.records import Place
 from kfdad.service import edits
 from kfdad.service.access import MANAGE, READ, Access
 from kfdad.service.edits import Reply, Request
-from kfdad.service.engine import PAUSED, Engine
+from kfdad.service.engine import Engine
 from kfdad.service.library import Library
 from kfdad.service.recording import Recording, count_routers
 from kfdad.service.sockets import MAX_REQUEST_BYTES, Client
@@ -111,8 +111,6 @@ class Control:
 
     async def _probe(self) -> Reply:
         """One sweep, for `kfdad doctor`."""
-        if self._engine.paused:
-            raise RadioError(PAUSED)
         with self._engine.recording() as feed:
             scan = await feed.get()
         if isinstance(scan, RadioError):

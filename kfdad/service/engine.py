@@ -99,6 +99,8 @@ class Engine:
 
     def recording(self) -> AbstractContextManager[Feed[Scan | RadioError]]:
         """Full sweeps, one after another, each begun after this call."""
+        if self.paused:
+            raise RadioError(PAUSED)
         self._disown_running_scan()
         return self._audience.recording()
 

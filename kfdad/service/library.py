@@ -90,8 +90,9 @@ class Library:
             return
         for site in self.models.keys() - revisions.keys():
             self._drop(site)
+        current = {model_path(self.state_dir, site).stem for site in revisions}
         for path in self.state_dir.glob("site-*"):
-            if path.stem not in {model_path(self.state_dir, site).stem for site in revisions}:
+            if path.stem not in current:
                 path.unlink()
         # Load all that is ready before training anything, so that those sites answer meanwhile.
         for site in [site for site in revisions if not await self._load(site, revisions[site])]:

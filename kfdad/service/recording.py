@@ -11,7 +11,7 @@ from typing import Any
 from kfdad.errors import InputError, RadioError, ScanAbortedError
 from kfdad.records import Place, Scan
 from kfdad.service.audience import Feed
-from kfdad.service.engine import PAUSED, Engine
+from kfdad.service.engine import Engine
 from kfdad.service.library import Library
 from kfdad.storage.store import Store
 
@@ -58,8 +58,6 @@ class Recording:
     """One visit. It is one action in the store, begun with its first scan."""
 
     def __init__(self, engine: Engine, library: Library, site_name: str | None, what: str, tell: Tell) -> None:
-        if engine.paused:
-            raise RadioError(PAUSED)
         self._engine, self._library, self._site_name, self._what, self._tell = engine, library, site_name, what, tell
         self._last: Scan | None = None
         self._ids: tuple[int, int] | None = None  # action, visit
@@ -69,12 +67,14 @@ class Recording:
 
     async def stand(self, place: Place) -> None:
         scans: list[Scan] = []
+        needed = MIN_SCANS
         try:
             async with asyncio.timeout(MAX_STAND_S):
                 with self._engine.recording() as feed:
-                    while len(scans) < scans_needed(scans) and (scan := await self._next(feed)):
+                    while len(scans) < needed and (scan := await self._next(feed)):
                         scans.append(scan)
-                        await self._store([scan._replace(place=place)], scans_needed(scans))
+                        needed = scans_needed(scans)
+                        await self._store([scan._replace(place=place)], needed)
         except TimeoutError:
             if not self.stored:
                 raise RadioError("no full scan finished in time; `kfdad doctor` may say why") from None
