@@ -9,10 +9,10 @@ from benchmarks.common import arguments, print_table, public_set
 from kfdad.evaluation.baselines import Neighbours
 from kfdad.evaluation.experiment import judged, single
 from kfdad.evaluation.metrics import errors_m, summarise
-from kfdad.positioning.clustering import build_model
-from kfdad.positioning.matcher import BATCH_CACHE_BYTES
-from kfdad.positioning.survey import tabulate
-from kfdad.positioning.tracker import Tracker
+from kfdad.positioning.training.clustering import build_model
+from kfdad.positioning.tracking.matcher import BATCH_CACHE_BYTES
+from kfdad.positioning.training.survey import tabulate
+from kfdad.positioning.tracking.tracker import Tracker
 from tests.support import trained
 
 

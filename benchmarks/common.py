@@ -7,13 +7,14 @@ import tempfile
 from pathlib import Path
 
 from kfdad.storage.scanlog import read_log
-from tests.support import ROOT
+
+ROOT = Path(__file__).parent.parent
 
 
 def arguments(description, **extra):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
-        "--data", type=Path, default=ROOT.parent / "shared" / "data", help="public surveys, as scan logs"
+        "--data", type=Path, default=ROOT.parent / "shared", help="holds the public sets, in data/, rooms/ and years/"
     )
     for name, options in extra.items():
         parser.add_argument(f"--{name}", **options)
@@ -22,10 +23,11 @@ def arguments(description, **extra):
 
 def public_set(data, name):
     """Its survey and its test scans, or None with a word if it is not there."""
-    if not (data / name).exists():
-        print(f"({name} is not in {data}, so it is left out; docs/accuracy.md says where to get it)")
+    folder = data / "data" / name
+    if not folder.exists():
+        print(f"({name} is not in {folder.parent}, so it is left out; docs/accuracy.md says where to get it)")
         return None
-    return [list(read_log(data / name / f"{part}.jsonl.gz", survey=True)) for part in ("survey", "test")]
+    return [list(read_log(folder / f"{part}.jsonl.gz", survey=True)) for part in ("survey", "test")]
 
 
 @contextlib.contextmanager

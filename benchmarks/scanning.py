@@ -7,8 +7,8 @@ from fakes.building import Laptop
 from fakes.day import SWEEP_S, listen
 from kfdad.evaluation.metrics import Outcome
 from kfdad.positioning.locator import Locator
-from kfdad.positioning.matcher import BATCH_CACHE_BYTES
-from kfdad.positioning.tracker import FORGET_AFTER_S, Tracker
+from kfdad.positioning.tracking.matcher import BATCH_CACHE_BYTES
+from kfdad.positioning.tracking.tracker import FORGET_AFTER_S, Tracker
 from kfdad.radio.schedule import MOVING_BUDGET_S
 from tests.support import FLAT, flat_model, trained
 

@@ -199,5 +199,5 @@ def signal_rule(source: Target, member: str) -> str:
 
 def variants(values: dict[str, Any]) -> dict[str, Variant]:
     """An a{sv} of plain values."""
-    signatures = {str: "s", float: "d", bool: "b", int: "x", list: "as"}
+    signatures = {str: "s", float: "d", bool: "b", int: "x", list: "as", dict: "a{sd}"}
     return {key: Variant(signatures[type(value)], value) for key, value in values.items() if value is not None}

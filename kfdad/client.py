@@ -53,7 +53,7 @@ def watch(path: Path | None = None) -> Generator[Fix, None, None]:
                 message = json.loads(line)
                 if message["type"] == "fix":
                     sock.settimeout(None)
-                    yield Fix._make(map(message.get, Fix._fields))
+                    yield Fix.from_dict(message)
                 elif message["type"] == "hello" and message["protocol"] != PROTOCOL:
                     raise KfdadError(f"the daemon speaks protocol {message['protocol']}, not {PROTOCOL}; upgrade kfdad")
         except (TimeoutError, ConnectionError):

@@ -9,6 +9,10 @@ class InputError(KfdadError):
     """A file, option or request is malformed or past a limit."""
 
 
+class DoubtError(InputError):
+    """The request looks like a slip. It is carried out if it comes again, confirmed."""
+
+
 class DeniedError(KfdadError):
     """The caller may not do this."""
 

@@ -10,10 +10,10 @@ from typing import IO, Any
 
 from kfdad import paths
 from kfdad.client import connect
-from kfdad.errors import DeniedError, InputError, KfdadError, NotRunningError, RadioError
+from kfdad.errors import DeniedError, DoubtError, InputError, KfdadError, NotRunningError, RadioError
 
 Message = dict[str, Any]
-_ERRORS = {kind.__name__: kind for kind in (DeniedError, InputError, RadioError)}
+_ERRORS = {kind.__name__: kind for kind in (DeniedError, DoubtError, InputError, RadioError)}
 _GONE = "kfdad went away in mid-request; what it had confirmed is kept"
 
 

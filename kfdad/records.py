@@ -64,14 +64,31 @@ class Fix(NamedTuple):
     room_probability: float | None = None
     latitude: float | None = None
     longitude: float | None = None
+    rooms: dict[str, float] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {"type": "fix", **known_fields(self)}
+
+    @classmethod
+    def from_dict(cls, message: dict[str, Any]) -> "Fix":
+        return cls._make(map(message.get, cls._fields))
+
+
+def router_of(bssid: str) -> str:
+    """The networks of one router differ only in the first and last bytes of their addresses."""
+    return bssid[3:14] if len(bssid) == 17 else bssid
 
 
 def folded(name: str | None) -> str | None:
     """Rooms and sites are the same if this is, whatever their letter case."""
     return name and unicodedata.normalize("NFC", name).casefold()
+
+
+def plain(value: Any) -> Any:
+    """Records within records, as the dicts and lists of JSON."""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return {name.rstrip("_"): plain(each) for name, each in zip(value._fields, value, strict=True)}
+    return list(map(plain, value)) if isinstance(value, list | tuple) else value
 
 
 def known_fields(record: NamedTuple) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def survey_file(folder):
 
 @pytest.fixture
 def model_file(folder):
-    save_model(folder / "home.model", ModelFile(flat_model(), "", {}))
+    save_model(folder / "home.model", ModelFile(flat_model(), "", []))
     return folder / "home.model"
 
 

@@ -16,11 +16,10 @@ from hypothesis import strategies as st
 
 from fakes.building import Laptop, flat, grid
 from fakes.nl80211 import Kernel
-from kfdad.positioning.locator import Locator
 from kfdad.positioning.settings import DEFAULT
-from kfdad.positioning.survey import tabulate
-from kfdad.positioning.tracker import Tracker
-from kfdad.positioning.training import train
+from kfdad.positioning.tracking.tracker import Tracker
+from kfdad.positioning.training.survey import tabulate
+from kfdad.positioning.training.trainer import train
 from kfdad.radio.nl80211 import Nl80211
 from kfdad.service.engine import Engine
 
@@ -46,7 +45,7 @@ def shared(name):
 
 
 def trained(scans, settings=DEFAULT, site="home"):
-    return train(tabulate(scans, settings.cell_m), site, settings)[0]
+    return train(tabulate(scans, settings.cell_m, site), settings).model
 
 
 @functools.cache
@@ -209,8 +208,7 @@ class World:
     def __init__(self):
         self.laptop, self.room = Laptop(FLAT, 1), "office"
         self.kernel = Kernel(lambda channels: self.laptop.scan(FLAT.rooms[self.room].place(), 2, channels).readings)
-        self.engine = Engine(Nl80211(None, self.kernel.connect), Locator())
-        self.engine.locator.trackers[0] = Tracker(flat_model())
+        self.engine = Engine(Nl80211(None, self.kernel.connect), Tracker(flat_model()))
 
     def run(self, test):
         async def main():

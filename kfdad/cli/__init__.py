@@ -12,7 +12,7 @@ from kfdad.cli.output import Exit, printable
 from kfdad.errors import DeniedError, InputError, KfdadError, NotRunningError, RadioError
 
 _SECTIONS = {
-    "Position": {"where": "position", "watch": "position", "pause": "position", "resume": "position"},
+    "Position": {"where": "position", "why": "why", "watch": "position", "pause": "position", "resume": "position"},
     "Surveys": {"learn": "learn", "map": "browser", "survey": "survey", "import": "transfer", "export": "transfer"},
     "Using the position": {"on": "automation", "mqtt": "automation", "geoclue": "automation"},
     "The service": {"demo": "demo", "doctor": "doctor", "status": "position", "serve": "serve"},

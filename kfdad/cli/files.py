@@ -1,9 +1,13 @@
 """Work on scan logs and models, with no daemon."""
 
+import io
 import json
 import sys
+import zipfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,6 +16,7 @@ from kfdad.cli.output import (
     NEW_FILE,
     counted,
     json_option,
+    misplaced_sentence,
     progress,
     refuse_overwriting,
     say,
@@ -20,14 +25,36 @@ from kfdad.cli.output import (
 from kfdad.errors import InputError
 from kfdad.records import Scan
 
+if TYPE_CHECKING:
+    from kfdad.storage.sitefile import SiteFile
+
+
+def _site_file(path: Path) -> "SiteFile | None":
+    from kfdad.storage.sitefile import SiteFile
+
+    # A pipe can be read only once, and a zip cannot come through one.
+    return SiteFile(io.BytesIO(path.read_bytes()), str(path)) if path.is_file() and zipfile.is_zipfile(path) else None
+
+
+def _read_placed(path: Path) -> Iterator[Scan]:
+    """From a scan log or a site file."""
+    from kfdad.storage.scanlog import read_log
+
+    if source := _site_file(path):
+        for scan in source.site.with_rooms(source.scans()):
+            yield scan._replace(
+                readings=tuple(each for each in scan.readings if not source.site.ignores(each.bssid, each.ssid))
+            )
+    else:
+        yield from read_log(path, survey=True)
+
 
 def _read_surveys(paths: Sequence[Path]) -> Iterator[Scan]:
-    from kfdad.positioning.survey import with_visits
-    from kfdad.storage.scanlog import read_log
+    from kfdad.positioning.training.survey import with_visits
 
     for number, path in enumerate(paths):
         usable = False
-        for scan in with_visits(progress(f"Reading {path.name}", "scans", iterable=read_log(path, survey=True))):
+        for scan in with_visits(progress(f"Reading {path.name}", "scans", iterable=_read_placed(path))):
             usable = usable or bool(scan.place and scan.readings)
             yield scan._replace(visit=f"{number} {scan.visit}")  # two files may each have a visit "v1"
         if not usable:
@@ -75,11 +102,11 @@ def record(
 @click.option("--preset", type=click.Choice(["default", "paper"]), help="`paper` makes the paper's own choices.")
 @click.option("--config", type=EXISTING_FILE, help="Take the method's settings from this file.")
 def train(surveys: tuple[Path, ...], output: Path, site: str | None, preset: str | None, config: Path | None) -> None:
-    """Make a model from scan logs whose scans have places."""
-    from kfdad.positioning import training
-    from kfdad.positioning.findings import held_out_findings
+    """Make a model from site files, or from scan logs whose scans have places."""
     from kfdad.positioning.settings import PRESETS
-    from kfdad.positioning.survey import tabulate
+    from kfdad.positioning.training import trainer
+    from kfdad.positioning.training.findings import findings_for_sites
+    from kfdad.positioning.training.survey import tabulate
     from kfdad.service.config import read_config
     from kfdad.storage import fields
     from kfdad.storage.modelfile import ModelFile, save_model
@@ -89,31 +116,37 @@ def train(surveys: tuple[Path, ...], output: Path, site: str | None, preset: str
     refuse_overwriting(output, *surveys)
     name = fields.name(site or output.stem, "the site's name")
     settings = read_config(config).method if config else PRESETS[preset or "default"]
-    survey = tabulate(_read_surveys(surveys), settings.cell_m)
-    with progress("Tuning", "rounds", training.ROUNDS) as bar:
-        model, trial = training.train(survey, name, settings, bar.update)
-    findings = held_out_findings(survey, trial)
-    save_model(output, ModelFile(model, "", findings))
+    survey = tabulate(_read_surveys(surveys), settings.cell_m, name)
+    with progress("Tuning", "rounds", trainer.ROUNDS) as bar:
+        trained = trainer.train(survey, settings, bar.update)
+    model, [findings] = trained.model, findings_for_sites(trained)
+    if len(surveys) == 1 and (site_file := _site_file(surveys[0])):
+        model = replace(model, sites=(model.sites[0]._replace(geo=site_file.site.geo),))
+    save_model(output, ModelFile(model, "", [findings]))
     sizes = (len(survey.visit), "distinct scan"), (len(model.places.room), "place"), (len(model.bssids), "access point")
     say(f"Wrote {output}: {', '.join(counted(*size) for size in sizes)}.", err=True)
-    if findings["error_m"] is not None:
-        say(f"Mean error on held-out scans: {findings['error_m']:.1f} m.", err=True)
-    if findings["room_hits"] is not None:
-        say(f"Rooms right on held-out scans: {findings['room_hits']:.0%}.", err=True)
+    if findings.error_m is not None:
+        say(f"Mean error on held-out scans: {findings.error_m:.1f} m.", err=True)
+    if findings.room_hits is not None:
+        say(f"Rooms right on held-out scans: {findings.room_hits:.0%}.", err=True)
+    for each in findings.misplaced:
+        say(f"Left out {misplaced_sentence(each._asdict())}.", err=True)
 
 
 @click.command()
 @click.argument("log", type=EXISTING_FILE)
-@click.option("--model", required=True, type=EXISTING_FILE, help="From `kfdad train`.")
+@click.option(
+    "--model", "models", required=True, multiple=True, type=EXISTING_FILE, help="From `kfdad train`; one for each site."
+)
 @click.option("--no-track", is_flag=True, help="Judge each scan alone.")
-def locate(log: Path, model: Path, no_track: bool) -> None:
+def locate(log: Path, models: tuple[Path, ...], no_track: bool) -> None:
     """Print one JSON fix for each scan of a log, as the daemon would."""
-    from kfdad.positioning.matcher import BATCH_CACHE_BYTES
-    from kfdad.positioning.tracker import Tracker
+    from kfdad.positioning.tracking.matcher import BATCH_CACHE_BYTES
+    from kfdad.positioning.tracking.tracker import Tracker
     from kfdad.storage.modelfile import load_model
     from kfdad.storage.scanlog import read_log
 
-    tracker = Tracker(load_model(model).model, BATCH_CACHE_BYTES)
+    tracker = Tracker(*(load_model(each).model for each in models), cache_bytes=BATCH_CACHE_BYTES)
     scans = read_log(log, survey=no_track)
     for scan in scans if sys.stdout.isatty() else progress("Locating", "scans", iterable=scans):
         fix = tracker.judge_alone(scan) if no_track else tracker.step(scan)
@@ -124,31 +157,54 @@ def locate(log: Path, model: Path, no_track: bool) -> None:
 @click.argument("survey", type=EXISTING_FILE)
 @click.option("--test", type=EXISTING_FILE, metavar="LOG", help="Scans with places. By default, visits are held out.")
 @click.option("--report", type=NEW_FILE, metavar="OUT.html", help="Also write a page with plots.")
+@click.option(
+    "--config", "configs", type=EXISTING_FILE, multiple=True, help="Add a row for its method. Several files may follow."
+)
+@click.argument("more_configs", metavar="", nargs=-1, type=EXISTING_FILE)
 @json_option
-def evaluate(survey: Path, test: Path | None, report: Path | None, as_json: bool) -> None:
-    """Measure accuracy on a survey, beside k-NN and the paper's method."""
-    from kfdad.evaluation import experiment, metrics
-    from kfdad.storage.files import replacing
-    from kfdad.storage.scanlog import read_log
+def evaluate(
+    survey: Path,
+    test: Path | None,
+    report: Path | None,
+    configs: tuple[Path, ...],
+    more_configs: tuple[Path, ...],
+    as_json: bool,
+) -> None:
+    """Measure accuracy on a survey, beside k-NN and the paper's method.
 
+    SURVEY is a site file or a scan log.
+    """
+    from kfdad.evaluation import experiment, metrics
+    from kfdad.service.config import read_config
+    from kfdad.storage.files import replacing
+
+    if more_configs and not configs:
+        raise click.UsageError("give one survey; a log to test on follows --test, and configurations follow --config")
+    configs = (*configs, *more_configs)
     if report:
-        refuse_overwriting(report, survey, test or survey)
+        refuse_overwriting(report, survey, test or survey, *configs)
+    # By name, unless that would give two rows the same one.
+    names = [each.name for each in configs]
+    plain = len(set(names)) == len(names) and all(each.suffix for each in configs)
+    methods = {each.name if plain else str(each.absolute()): read_config(each).method for each in configs}
     scans = list(_read_surveys([survey]))
-    splits = [(scans, list(read_log(test, survey=True)))] if test else experiment.held_out_splits(scans)
-    with progress("Evaluating", "runs", len(splits) * len(experiment.METHODS)) as bar:
-        result = experiment.compare(splits, bar.update)
+    splits = [(scans, list(_read_placed(test)))] if test else experiment.held_out_splits(scans)
+    with progress("Evaluating", "runs", len(splits) * experiment.runs_per_split(len(methods))) as bar:
+        result = experiment.compare(splits, methods, bar.update)
     tested = len(result.outcomes[experiment.OURS])
     protocol = f"{counted(tested, 'scan')} {f'of {test.name}' if test else experiment.how_held_out(splits)}."
     if "mean_m" in result.summaries()[experiment.OURS]:
         protocol += " Errors are in the plane, over the scans that were located."
+    rooms = metrics.by_room(result.outcomes[experiment.OURS])
     if as_json:
-        click.echo(json.dumps({"scans": tested, "methods": result.summaries()}))
+        click.echo(json.dumps({"survey": survey.name, "scans": tested, "methods": result.summaries(), "rooms": rooms}))
     else:
-        say(protocol)
+        say(f"{survey.name}: {protocol}")
         say_table(metrics.table(result.summaries()), right_from=1)
     if report:
         from kfdad.evaluation.report import report as render
 
-        page = render(survey.name, protocol, result, splits[0])
+        named = (source := _site_file(survey)) and source.site.name
+        page = render(f"{named} ({survey.name})" if named else survey.name, protocol, result, splits[0])
         with replacing(report) as file:
             file.write(page.encode(errors="replace"))

@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 from kfdad import manage
-from kfdad.cli.output import counted, printable, progress, say
-from kfdad.errors import KfdadError
+from kfdad.cli.advice import verdict, warnings_after_learning
+from kfdad.cli.output import confirm, counted, printable, progress, say, yes_option
+from kfdad.errors import DoubtError, KfdadError
 
 
 def parse_numbers(text: str, option: str, form: str) -> list[float]:
@@ -37,7 +38,11 @@ def site_sentence(site: str, is_new: bool) -> str:
 @click.option("--at", metavar="X,Y", help="A point, in metres.")
 @click.option("--floor", help="The floor's name.")
 @click.option("--site", metavar="NAME", help="By default, the site that shares access points, or a new one.")
-def learn(words: tuple[str, ...], at: str | None, floor: str | None, site: str | None) -> None:
+@click.option("--replace", is_flag=True, help="Let this recording take the place of the earlier ones there.")
+@yes_option
+def learn(
+    words: tuple[str, ...], at: str | None, floor: str | None, site: str | None, replace: bool, yes: bool
+) -> None:
     """Record the room or point where the laptop is.
 
     It ends by itself. In a large room, run it again at each spot where you use the laptop.
@@ -45,7 +50,33 @@ def learn(words: tuple[str, ...], at: str | None, floor: str | None, site: str |
     room = " ".join(words) or None
     if not (room or at):
         raise click.UsageError("name a room, or give --at X,Y")
-    session = manage.Session("learn", place=parse_place(room, at, floor), site=site)
+    request = {"place": parse_place(room, at, floor), "site": site, "replace": replace}
+    try:
+        result = _record(str(room or at), careful=sys.stdin.isatty() and not yes, **request)
+    except DoubtError as doubt:
+        confirm(f"{doubt}. Learn it all the same?")
+        result = _record(str(room or at), **request)
+    say(f"Learned {room or at} from {counted(result['scans'], 'distinct scan')}.")
+    if result.get("failure"):
+        raise KfdadError(f"the scans are stored, but training failed: {result['failure']}")
+    for warning in warnings_after_learning(room, result["scans"], result):
+        say(f"Warning: {warning}.", err=True)
+    for sentence in verdict(room, result) if room else ():
+        say(sentence)
+
+
+def _news_sentence(news: manage.Message) -> str:
+    if news["type"] == "site":
+        return site_sentence(news["site"], news["new"])
+    if news["type"] == "replaced":
+        return f"Replaced {counted(news['scans'], 'earlier scan')}. `kfdad survey undo` brings them back."
+    if news["joined"]:
+        return 'This place links the site "{other}" to "{site}", so they are now one: "{site}".'.format(**news)
+    return 'The site "{other}" hears the same networks as "{site}". They stay two, and are told apart.'.format(**news)
+
+
+def _record(name: str, **request: Any) -> manage.Message:
+    session = manage.Session("learn", **request)
     stored = 0
 
     def on_news(news: manage.Message) -> None:
@@ -54,24 +85,17 @@ def learn(words: tuple[str, ...], at: str | None, floor: str | None, site: str |
             bar.total, stored = max(news["needed"], news["scans"]), news["scans"]
             bar.n = stored
             bar.refresh()
-        elif news["type"] == "site":
-            bar.write(printable(site_sentence(news["site"], news["new"])))
+        elif news["type"] == "warning":
+            bar.write(f"Warning: {printable(news['message'])}. Ctrl-C stops.", sys.stderr)
         else:
-            bar.write(f"Warning: {news['message']}. Ctrl-C stops.", sys.stderr)
+            bar.write(printable(_news_sentence(news)))
 
     try:
-        with progress(printable(f"Learning {room or at}"), "scans") as bar:
-            result = session.finish(on_news)
+        with progress(printable(f"Learning {name}"), "scans") as bar:
+            return session.finish(on_news)
     except (KeyboardInterrupt, KfdadError):
         if stored:
             say(f"Kept {counted(stored, 'scan')}. `kfdad survey undo` takes them back.", err=True)
             with contextlib.suppress(KfdadError):
                 manage.ask("settle")  # so that the next `where` knows of them
         raise
-    say(f"Learned {room or at} from {counted(result['scans'], 'distinct scan')}.")
-    if result.get("failure"):
-        raise KfdadError(f"the scans are stored, but training failed: {result['failure']}")
-    for first, second in result.get("confused", ()):
-        say(f"Still confused: {first} and {second}. Learn both again, at other spots.")
-    if result.get("room_hits") is not None and not result["confused"]:
-        say("No rooms are confused.")

@@ -3,7 +3,7 @@
 import enum
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +56,9 @@ def say_table(rows: Sequence[Sequence[str]], right_from: int | None = None) -> N
 def describe(fix: Fix) -> str:
     if fix.state == "unavailable":
         return f"unavailable: {fix.reason}"
+    if fix.state == "unknown" and fix.site:
+        nearest = [f"; nearest is {room} ({chance:.0%})" for room, chance in (fix.rooms or {}).items()]
+        return f"unknown: in {fix.site}, but at no surveyed place{nearest[0] if nearest else ''}"
     if fix.state == "unknown":
         return "unknown: this is no surveyed place"
     parts = [
@@ -64,6 +67,10 @@ def describe(fix: Fix) -> str:
         fix.x is not None and f"x {fix.x:.1f} y {fix.y:.1f} m, within {fix.radius_m:.1f} m",
     ]
     return ", ".join(part for part in parts if part)
+
+
+def misplaced_sentence(point: Mapping[str, Any]) -> str:
+    return "the point {x:g},{y:g} on floor {floor}, which sounds like {like_x:.1f},{like_y:.1f}".format(**point)
 
 
 def say_fix(fix: Fix, as_json: bool) -> None:

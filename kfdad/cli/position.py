@@ -10,7 +10,7 @@ from kfdad.cli.output import Exit, json_option, say, say_fix, say_table
 from kfdad.records import Fix
 
 
-def _exit_code(fix: Fix) -> Exit:
+def exit_code(fix: Fix) -> Exit:
     if (fix.reason or "").startswith("no permission:"):
         return Exit.DENIED
     return {"located": Exit.OK, "unknown": Exit.UNKNOWN, "unavailable": Exit.UNAVAILABLE}[fix.state]
@@ -25,7 +25,7 @@ def where(as_json: bool) -> None:
     """
     fix = client.get_position()
     say_fix(fix, as_json)
-    sys.exit(_exit_code(fix))
+    sys.exit(exit_code(fix))
 
 
 @click.command()
@@ -34,7 +34,7 @@ def watch(as_json: bool) -> None:
     """Print each new position, until interrupted."""
     for fix in client.watch():
         say_fix(fix, as_json)
-        if _exit_code(fix) is Exit.DENIED:
+        if exit_code(fix) is Exit.DENIED:
             sys.exit(Exit.DENIED)
 
 

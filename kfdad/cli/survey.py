@@ -104,12 +104,12 @@ def forget(site: str, yes: bool) -> None:
 @site_option
 @json_option
 def networks(site: str | None, as_json: bool) -> None:
-    """List the networks that a site is located by."""
+    """List a site's networks: in use, gone, changed, new, adopted, travelling or ignored."""
     found = manage.ask("networks", site=site)["networks"]
     if as_json:
         click.echo(json.dumps(found))
     else:
-        say_table([[each["bssid"], "ignored" if each["ignored"] else "in use", each["ssid"] or ""] for each in found])
+        say_table([[each["bssid"] or "-", each["status"], each["ssid"] or ""] for each in found])
 
 
 @survey.command()
@@ -117,9 +117,13 @@ def networks(site: str | None, as_json: bool) -> None:
 @click.option("--off", is_flag=True, help="Use the network again.")
 @site_option
 def ignore(network: str, off: bool, site: str | None) -> None:
-    """Leave out a network, by name or BSSID, such as a phone's hotspot."""
+    """Leave out a network, by name or BSSID, such as a phone's hotspot.
+
+    It need not have been heard yet. A name covers every network that has it, now or later.
+    """
     changed = manage.ask("ignore", network=network, ignored=not off, site=site)["networks"]
-    say(f"{'Using' if off else 'Ignoring'} {counted(changed, 'network')}.")
+    what = counted(changed, "network") if changed else f"{network}, which the survey has not heard"
+    say(f"{'Using' if off else 'Ignoring'} {what}.")
 
 
 @survey.command()

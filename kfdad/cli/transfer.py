@@ -88,7 +88,13 @@ def import_survey(
     if not (placed or imported.images):
         raise InputError(f"{file}: no scan has a room, or x and y; name those columns with --column ROLE=HEADER")
     with tempfile.TemporaryFile() as body:
-        write_site(body, imported.site, map(scan_line, progress("Sending", "scans", iterable=placed)), imported.images)
+        write_site(
+            body,
+            imported.site,
+            map(scan_line, progress("Sending", "scans", iterable=placed)),
+            imported.images,
+            imported.learned,
+        )
         with progress("Storing and training", "sites", 1):
             reply = manage.upload("import", body, site=site)
     say(site_sentence(reply["site"], reply["new"]))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from kfdad.positioning.features import SILENT_DBM, TINY, Array, sorensen, strength
-from kfdad.positioning.survey import DEFAULT_FLOOR
+from kfdad.positioning.training.survey import DEFAULT_FLOOR
 from kfdad.records import Fix, Place, Scan
 
 _RADAR_K = 3

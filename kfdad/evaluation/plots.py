@@ -8,11 +8,12 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 
-from kfdad.evaluation.metrics import Outcome, errors_m
-from kfdad.positioning import kfda
-from kfdad.positioning.features import Array
+from kfdad.evaluation.metrics import Outcome, errors_m, natural
+from kfdad.positioning.amendments import Amendments
+from kfdad.positioning.features import SILENT_DBM, Array
 from kfdad.positioning.model import Model
-from kfdad.positioning.projector import Projector
+from kfdad.positioning.tracking.discriminant import Discriminant
+from kfdad.positioning.tracking.tables import tabulate_cluster
 
 # Room names are text, even with dollar signs in them.
 matplotlib.rcParams.update({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
@@ -55,7 +56,7 @@ def error_map(axes: Axes, outcomes: Sequence[Outcome], surveyed_m: Array, worst_
 
 def room_confusion(axes: Axes, outcomes: Sequence[Outcome]) -> None:
     pairs = [(truth.room, fix.room) for fix, truth in outcomes if truth.room]
-    rooms = sorted({room for pair in pairs for room in pair if room})
+    rooms = sorted({room for pair in pairs for room in pair if room}, key=natural)
     index = {room: number for number, room in enumerate([*rooms, None])}
     counts = np.zeros((len(rooms), len(index)))
     for room, answer in pairs:
@@ -69,31 +70,26 @@ def room_confusion(axes: Axes, outcomes: Sequence[Outcome]) -> None:
 
 
 def projection(before: Axes, after: Axes, model: Model) -> None:
-    """The fingerprints of a few similar places, as heard and on their first two Fisher axes."""
-    projector = Projector(model, 0)
-    place = model.fingerprints.place[np.isin(model.fingerprints.place, projector.places)]
-    membership = (place[:, None] == projector.places).astype(float)
-    kernel, sizes = projector.kernel_matrix(), membership.sum(axis=0)
+    """The fingerprints of a few similar places: as heard, and as the scores that the tracker gives them."""
+    tables = tabulate_cluster(model, 0, Amendments.as_surveyed(model))
+    discriminant, membership = Discriminant(tables, model.settings), tables.membership
+    kernel, sizes = discriminant.kernel_matrix(), membership.sum(axis=0)
     similarity = (kernel @ membership / sizes)[membership[:, sizes.argmax()] > 0].mean(axis=0)
     shown = np.argsort(-similarity)[:_SHOWN_PLACES]
     rows = np.flatnonzero(membership[:, shown].any(axis=1))
-    kernel, membership = kernel[np.ix_(rows, rows)], membership[np.ix_(rows, shown)]
-
-    features = projector.features[:, rows].T
-    components, spreads, _ = np.linalg.svd(features - features.mean(axis=0), full_matrices=False)
-    views = components * spreads, kfda.discriminant_axes(kernel, membership, model.settings.ridge)(kernel)
-    for axes, points in zip((before, after), views, strict=True):
-        x, y = np.pad(points, ((0, 0), (0, 2))).T[:2]
-        for column, (point_m, _, room) in enumerate(zip(*model.places.take(projector.places[shown]), strict=True)):
-            label = (
-                model.rooms[room][:_LABEL_CHARACTERS]
-                if np.isnan(point_m)
-                else f"{point_m.real:.1f}, {point_m.imag:.1f}"
-            )
-            own = membership[:, column] > 0
+    heard_dbm = tables.fingerprints.presence * (tables.fingerprints.dbm - SILENT_DBM)
+    for axes, values in ((before, heard_dbm.T[rows]), (after, discriminant.project(kernel[rows]))):
+        components, spreads, _ = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
+        x, y = np.pad(components * spreads, ((0, 0), (0, 2))).T[:2]
+        for place in shown:
+            point_m, _, room, _ = model.places.take(tables.places[place])
+            label = f"{point_m.real:.1f}, {point_m.imag:.1f}"
+            label = model.rooms[room][:_LABEL_CHARACTERS] if np.isnan(point_m) else label
+            own = membership[rows, place] > 0
             axes.scatter(x[own], y[own], s=18, label=f" {label}")  # matplotlib hides labels that start with _
-    before.set(title="As heard", xlabel="first principal component", ylabel="second principal component")
-    after.set(title="After projection", xlabel="first Fisher axis", ylabel="second Fisher axis")
+        axes.set(xlabel="first principal component", ylabel="second principal component")
+    before.set_title("Levels as heard (dB)")
+    after.set_title("The discriminant's scores")
     after.legend(fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 
 

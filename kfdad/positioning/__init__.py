@@ -1,4 +1,6 @@
 """Scans in, fixes out, with no I/O, clock, thread or global random state.
 
-Start at `tracker.py` for the online half and at `training.py` for the offline half.
+training/   survey -> model; start at trainer.py
+tracking/   scan -> fix; start at tracker.py
+upkeep/     what a site learns by itself after its survey; start at learner.py
 """

@@ -7,43 +7,62 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+# Just below the faintest reading in the public surveys.
 SILENT_DBM = -105.0
 # Levels are cut off here, so that standing beside a router does not drown the rest.
 LOUDEST_DBM = -30.0
 _UNIT_DB = 70.0
+# About the time in which a walker leaves a room.
 _FRESHNESS_S = 10.0
 TINY = 1e-9
+# A phone within a few metres is this loud, and varies no more than this between one place and the next.
+_POCKET_DBM = -60.0
+STEADY_DB = 4.0
 
 
 class Observation(NamedTuple):
     """One scan, or an average of scans, in a site's numbering of access points."""
 
     aps: Array  # [heard]
-    dbm: Array  # [heard]
+    router: Array  # [heard]
+    dbm: Array  # [heard] at most LOUDEST_DBM
     presence: Array  # [heard] share of the scans that heard it, less for old readings
-    blind: Array  # [site's access points] 1 where silence is no evidence, 0 where it is
-    deaf_below_dbm: float = SILENT_DBM
-
-    def without(self, aps: Array) -> "Observation":
-        """As if nobody had listened for these access points."""
-        kept = ~np.isin(self.aps, aps)
-        blind = self.blind.copy()
-        blind[aps] = 1
-        return Observation(self.aps[kept], self.dbm[kept], self.presence[kept], blind, self.deaf_below_dbm)
+    voice: Array  # [heard] presence, shared among the networks of one router
+    blind: Array | None = None  # [site's access points] 1 where silence is no evidence, 0 where it is
+    strangers: float = 0.0  # routers heard that the site does not know
+    stranger_loudness: float = 0.0  # their share of the signal
 
 
 def freshness(age_s: Array) -> Array:
     return np.exp(age_s / -_FRESHNESS_S)
 
 
+def voices(routers: Array, presence: Array) -> Array:
+    """The networks of one router are one witness."""
+    return presence / np.maximum(np.bincount(routers, presence)[routers], 1).astype(np.float32)
+
+
+def moments(ap: Array, dbm: Array, count: int) -> tuple[Array, Array, Array]:
+    """For each access point, how many levels there are, their mean and their standard deviation."""
+    heard = np.bincount(ap, minlength=count)
+    mean_dbm = np.bincount(ap, dbm, count) / (heard + TINY)
+    return heard, mean_dbm, np.sqrt(np.bincount(ap, (dbm - mean_dbm[ap]) ** 2, count) / (heard + TINY))
+
+
+def is_pocketed(ap: Array, dbm: Array, count: int) -> Array:
+    """From the levels at several places: which access points are equally loud at all of them."""
+    places, mean_dbm, spread_db = moments(ap, dbm, count)
+    return (places > 1) & (spread_db < STEADY_DB) & (mean_dbm > _POCKET_DBM)
+
+
 def strength(dbm: Array, power: float) -> Array:
     """Zero for silence and about one beside an access point."""
-    return (np.maximum(np.minimum(dbm, LOUDEST_DBM) - SILENT_DBM, 0) / _UNIT_DB) ** power
+    return (np.maximum(dbm - SILENT_DBM, 0) / _UNIT_DB) ** power
 
 
 def closeness(rows_m: Array, columns_m: Array, width_m: float) -> Array:
     """[rows, columns] a Gaussian of the distance between points that are given as x + iy."""
-    distances_m = np.abs(rows_m[:, None] - columns_m).astype(np.float32)
+    distances_m = np.abs((rows_m[:, None] - columns_m).astype(np.complex64))
     return np.exp(np.maximum(distances_m**2 * (-0.5 / width_m**2), -50))  # capped: subnormal numbers are slow
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kfdad.errors import InputError
-from kfdad.positioning.settings import DEFAULT, PRESETS, Settings
+from kfdad.positioning.settings import DEFAULT, NAMES, PRESETS, Settings
 from kfdad.storage.fields import at, number, shown
 from kfdad.yamlfile import Section, read_yaml
 
@@ -46,12 +46,12 @@ def _plain(key: str, value: Any) -> Any:
 def _method(section: Any, where: str) -> Settings:
     if not isinstance(section, Section):
         raise InputError(f"{where}: method must hold keys, such as `preset: paper`")
-    section.allow_only(["preset", *(field.name for field in fields(Settings))])
+    section.allow_only(["preset", *NAMES])
     with at(section.lines.get("preset")):
         settings = PRESETS[_one_of(section.pop("preset", "default"), "preset", PRESETS)]
     for key, value in section.items():
         with at(section.lines[key]):
-            settings = replace(settings, **{key: value})
+            settings = settings.giving(**{key: value})
     return settings
 
 
@@ -72,7 +72,7 @@ def read_config(path: Path | None) -> Config:
         with at(document.lines[key]):
             if key == "m":
                 number(value, key, 1, 100)
-                config = replace(config, method=replace(config.method, window_scans=value))
+                config = replace(config, method=config.method.giving(window_scans=value))
             else:
                 config = replace(config, **{key: _plain(key, value)})
     if config.replay and "backend" not in given:

@@ -8,10 +8,9 @@ import asyncio
 import tempfile
 from typing import IO, Any
 
-from kfdad.errors import DeniedError, InputError, KfdadError, RadioError
-from kfdad.positioning.findings import learned_findings
+from kfdad.errors import DeniedError, DoubtError, InputError, KfdadError, RadioError
 from kfdad.records import Place
-from kfdad.service import edits
+from kfdad.service import edits, health
 from kfdad.service.access import MANAGE, READ, Access
 from kfdad.service.edits import Reply, Request
 from kfdad.service.engine import Engine
@@ -20,10 +19,11 @@ from kfdad.service.recording import Recording, count_routers
 from kfdad.service.sockets import MAX_REQUEST_BYTES, Client
 from kfdad.storage import fields
 from kfdad.storage.files import MAX_ARCHIVE_BYTES
+from kfdad.storage.site import Site
 
 _PATIENCE_S = 30.0
 _CHUNK_BYTES = 1 << 18
-_KINDS = (DeniedError, InputError, RadioError)
+_KINDS = (DeniedError, DoubtError, InputError, RadioError)
 _READERS_MAY = ("status", "pause", "resume", "probe")
 
 
@@ -71,11 +71,14 @@ class Control:
             return {}
         if op == "health":
             return await self._health()
+        if op == "why":
+            return await health.why(self._engine)
+        if op == "networks":
+            await self._library.settled()
+            site = await self._library.with_store(lambda store: store.find(edits.site_name(request)))
+            return {"networks": (await self._site_health(site))["networks"]}
         if op == "reset":
-            self._library.reset_learned(
-                await self._library.with_store(lambda store: store.find(edits.site_name(request)))
-            )
-            return {}
+            return await self._library.change_learned(lambda store: edits.reset(store, request))
         if op in edits.QUERIES:
             return await self._library.with_store(lambda store: edits.QUERIES[op](store, request))
         return await self._change(op, request, client)
@@ -87,7 +90,8 @@ class Control:
         elif op in edits.UPLOADS:
             with tempfile.TemporaryFile(dir=library.state_dir) as body:
                 await _receive_body(client, request, body)
-                reply = await library.with_store(lambda store: edits.UPLOADS[op](store, request, body))
+                transact = library.change_learned if op == "import" else library.with_store
+                reply = await transact(lambda store: edits.UPLOADS[op](store, request, body))
         else:
             raise InputError(f"unknown request {op!r}; restart the daemon if kfdad was upgraded")
         library.changed()
@@ -100,6 +104,7 @@ class Control:
         return reply
 
     async def _download(self, op: str, request: Request, client: Client) -> None:
+        self._library.save_learned()
         with tempfile.TemporaryFile(dir=self._library.state_dir) as body:
             reply = await self._library.with_store(lambda store: edits.DOWNLOADS[op](store, request, body))
             client.write_json({"type": "done", **reply, "bytes": body.tell()})
@@ -123,14 +128,12 @@ class Control:
             library.changed()
         await library.settled()
         sites = await library.with_store(lambda store: store.sites())
-        return {"sites": {site.name: self._site_health(number) for number, site in sites.items()}}
+        return {"sites": {site.name: await self._site_health(number) for number, site in sites.items()}}
 
-    def _site_health(self, site: int | None) -> dict[str, Any]:
-        library = self._library
-        health = {"failure": library.failures.get(site) if site else None}
-        if site not in library.models:
-            return health
-        return health | library.models[site].findings | learned_findings(self._engine.locator.trackers[site])
+    async def _site_health(self, site: int) -> dict[str, Any]:
+        self._engine.tracker.learn()
+        found = await self._library.with_store(lambda store: (store.sites().get(site, Site()), store.networks(site)))
+        return health.site_health(self._library, site, *found)
 
     async def _record(self, op: str, request: Request, client: Client) -> Reply:
         place = fields.place(request.get("place"))
@@ -146,12 +149,15 @@ class Control:
         async with self._recording:
             try:
                 await client.until_gone(
-                    recording.stand(place) if op == "learn" else recording.walk(_on_plan(place), next_turn)
+                    recording.stand(place, bool(request.get("replace")), bool(request.get("careful")))
+                    if op == "learn"
+                    else recording.walk(_on_plan(place), next_turn)
                 )
+                await recording.join_linked_sites()
             finally:
                 self._library.changed()
         await self._library.settled()
-        return {"scans": recording.stored, **self._site_health(recording.site)}
+        return {"scans": recording.stored, **(await self._site_health(recording.site) if recording.site else {})}
 
 
 def _on_plan(place: Place) -> Place:

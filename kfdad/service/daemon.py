@@ -15,8 +15,8 @@ from pathlib import Path
 from kfdad import paths
 from kfdad.bus import Bus
 from kfdad.errors import DeniedError, InputError, KfdadError
-from kfdad.positioning.locator import Locator
-from kfdad.positioning.tracker import Tracker
+from kfdad.positioning.tracking.site import Site
+from kfdad.positioning.tracking.tracker import Tracker
 from kfdad.radio.base import Radio
 from kfdad.radio.replay import Replay
 from kfdad.service import nmea, systemd
@@ -61,7 +61,7 @@ class Daemon:
         self._configure, self._open_radio = configure, radio
         self._config = config = configure()
         self._bus = Bus(config.bus)
-        self._engine = Engine(radio(config, self._bus), Locator())
+        self._engine = Engine(radio(config, self._bus), Tracker())
         self._runtime_dir = paths.runtime_dir(config.runtime_dir)
         _make_own(self._runtime_dir, 0o755, "KFDAD_RUNTIME_DIR")
         self._library = self._open_library(config)
@@ -84,7 +84,7 @@ class Daemon:
 
     def _open_library(self, config: Config) -> Library | None:
         if config.model:
-            self._engine.locator.trackers[0] = Tracker(load_model(Path(config.model)).model)
+            self._engine.tracker.set_sites([Site(load_model(Path(config.model)).model)])
             return None
         state_dir = paths.state_dir(config.state_dir)
         _make_own(state_dir, 0o700, "KFDAD_STATE_DIR")

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 from collections.abc import Coroutine
 from importlib.resources import files
 from typing import Any
@@ -20,7 +19,6 @@ _METHODS = ("GetPosition", "GetStatus", "Subscribe", "Unsubscribe", "Pause", "Re
 _ERRORS = "org.freedesktop.DBus.Error"
 
 
-@functools.lru_cache(maxsize=1)
 def _body(fix: Fix) -> dict[str, Variant]:
     return variants(fix.to_dict())
 

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from kfdad.errors import InputError
-from kfdad.positioning.survey import MAX_ACCESS_POINTS, with_visits
+from kfdad.positioning.training.survey import MAX_ACCESS_POINTS, with_visits
+from kfdad.positioning.upkeep.memory import Learned
 from kfdad.records import Place, Scan, folded
+from kfdad.service.linking import choose_site
 from kfdad.storage import fields
 from kfdad.storage.site import Site, image_type, parse_geo, parse_outline, parse_plan
 from kfdad.storage.sitefile import SiteFile, write_site
@@ -52,13 +54,6 @@ def list_sites(store: Store, request: Request) -> Reply:
 
 def list_points(store: Store, request: Request) -> Reply:
     return {"points": store.points(store.find(site_name(request)))}
-
-
-def list_networks(store: Store, request: Request) -> Reply:
-    site = store.find(site_name(request))
-    ignored = set(store.sites()[site].ignored)
-    networks = store.networks(site).items()
-    return {"networks": [{"bssid": bssid, "ssid": ssid, "ignored": bssid in ignored} for bssid, ssid in networks]}
 
 
 def latest(store: Store, request: Request) -> Reply:
@@ -126,7 +121,7 @@ def _edit(store: Store, request: Request, what: str, change: Callable[[Site], ob
     name = site_name(request)
     if not (request.get("create") and name):
         name = store.sites()[store.find(name)].name
-    site, action, _ = store.begin(what, name, ())
+    site, action, _ = store.begin(what, store.named(name), name)
     details = store.sites()[site]
     change(details)
     store.describe(site, action, details)
@@ -134,18 +129,36 @@ def _edit(store: Store, request: Request, what: str, change: Callable[[Site], ob
 
 
 def ignore(store: Store, request: Request) -> Reply:
-    wanted, networks = fields.name(request.get("network"), "network"), store.networks(store.find(site_name(request)))
-    bssids = {bssid for bssid, ssid in networks.items() if wanted == ssid or fields.bssid(wanted) == bssid}
-    if not bssids:
-        raise InputError(f"the survey has no network {wanted!r}; `kfdad survey networks` lists them")
+    """By BSSID, or by name. It need not have been heard yet, and there need not be a site yet."""
+    wanted, ignoring = fields.name(request.get("network"), "network"), request.get("ignored")
+    if ignoring and not store.sites():
+        request = {**request, "create": True, "site": site_name(request) or "site-1"}
+    networks = store.networks(store.find(site_name(request))) if store.sites() else {}
+    bssid = fields.bssid(wanted)
+    heard = {each for each, ssid in networks.items() if wanted == ssid or bssid == each}
+    bssids, names = ({bssid}, set()) if bssid in heard or fields.is_mac(bssid) else (heard, {wanted})
 
     def change(site: Site) -> None:
-        site.ignored = sorted({*site.ignored} | bssids if request.get("ignored") else {*site.ignored} - bssids)
-        if networks.keys() <= {*site.ignored}:
+        if not (ignoring or bssids & {*site.ignored} or names & {*site.ignored_names}):
+            name = networks.get(bssid)
+            cure = (
+                f"use its name, {name!r}"
+                if name in site.ignored_names
+                else "`kfdad survey networks` lists those that are"
+            )
+            raise InputError(f"{wanted!r} is not ignored as such; {cure}")
+        site.ignored = sorted({*site.ignored} | (set() if names else bssids) if ignoring else {*site.ignored} - bssids)
+        site.ignored_names = sorted({*site.ignored_names} | names if ignoring else {*site.ignored_names} - names)
+        if networks and all(site.ignores(*each) for each in networks.items()):
             raise InputError("that would leave no network to locate by")
 
     _edit(store, request, f"the change to the network {wanted}", change)
-    return {"networks": len(bssids)}
+    return {"networks": len(heard)}
+
+
+def reset(store: Store, request: Request) -> Reply:
+    store.set_learned(store.find(site_name(request)), Learned())
+    return {}
 
 
 def set_geo(store: Store, request: Request) -> Reply:
@@ -189,7 +202,7 @@ def get_image(store: Store, request: Request, body: IO[bytes]) -> Reply:
 def export_site(store: Store, request: Request, body: IO[bytes]) -> Reply:
     site = store.find(site_name(request))
     details = store.sites()[site]
-    write_site(body, details, store.lines(site), store.images(site))
+    write_site(body, details, store.lines(site), store.images(site), store.learned(site))
     return {"site": details.name, "scans": store.count(site, Selection())}
 
 
@@ -200,7 +213,8 @@ def import_site(store: Store, request: Request, body: IO[bytes]) -> Reply:
         bssids.update(reading.bssid for reading in scan.readings)
         if len(bssids) > MAX_ACCESS_POINTS:
             raise InputError(f"the import has over {MAX_ACCESS_POINTS:,} access points; split it into sites")
-    site, action, is_new = store.begin("the import", site_name(request), bssids, source.site.name)
+    name = site_name(request)
+    site, action, is_new = store.begin("the import", choose_site(store, name, bssids), name or source.site.name)
     details = store.sites()[site]
     before = details.to_dict()
     numbers: dict[str | None, int] = {}
@@ -220,12 +234,14 @@ def import_site(store: Store, request: Request, body: IO[bytes]) -> Reply:
         if floor in details.plans and floor not in before["plans"]:
             store.set_image(site, action, floor, image)
     store.describe(site, action, details)
+    if any(learned := source.learned()):
+        store.set_learned(site, store.learned(site).merged(learned))
     if not added and details.to_dict() == before:
         store.undo()  # or the user's next undo would seem to do nothing
     return {"site": details.name, "new": is_new, "scans": added, "duplicates": offered - added}
 
 
-QUERIES = {"list": list_sites, "points": list_points, "networks": list_networks, "latest": latest}
+QUERIES = {"list": list_sites, "points": list_points, "latest": latest}
 CHANGES = {
     "undo": undo,
     "remove": remove,

@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from kfdad.errors import RadioError, ScanAbortedError
-from kfdad.positioning.locator import Locator
-from kfdad.positioning.tracker import FORGET_AFTER_S
+from kfdad.positioning.tracking.tracker import FORGET_AFTER_S, Tracker
 from kfdad.radio.base import SCAN_TIMEOUT_S, Radio, boot_time_s
+from kfdad.radio.channels import telling_channels
 from kfdad.radio.schedule import Schedule
 from kfdad.records import Fix, Scan
 from kfdad.service.audience import Audience, Feed, unavailable
@@ -34,12 +34,12 @@ def _slept_s() -> float:
 
 
 class Engine:
-    def __init__(self, radio: Radio, locator: Locator) -> None:
-        self.radio, self.locator = radio, locator
+    def __init__(self, radio: Radio, tracker: Tracker) -> None:
+        self.radio, self.tracker = radio, tracker
         self.schedule = Schedule()
         self.paused = self.asleep = self.training = False
         self.scans = 0
-        self.without_sites = NO_SURVEY  # what to say while there is no tracker
+        self.without_sites = NO_SURVEY  # what to say while there is no site
         self.problem: str | None = None  # with the radio
         self.on_change: Callable[[], None] = lambda: None
         self.on_scan: Callable[[], None] = lambda: None
@@ -61,7 +61,7 @@ class Engine:
             return PAUSED
         if self.asleep:
             return "no recent scan: the laptop is asleep"
-        return None if self.locator.trackers or self.training else self.without_sites
+        return None if self.tracker.sites or self.training else self.without_sites
 
     @property
     def alive(self) -> bool:
@@ -73,7 +73,8 @@ class Engine:
         wanted = self._audience.listeners or self._audience.recorders
         reason = self.obstacle or (self.problem if wanted else None)  # while idle, it may be long past
         state = "unavailable" if reason else "scanning" if wanted else "idle"
-        counts = {"listeners": len(self._audience.listeners), "scans": self.scans, "sites": len(self.locator.trackers)}
+        sites = sum(len(site.model.sites) for site in self.tracker.sites)
+        counts = {"listeners": len(self._audience.listeners), "scans": self.scans, "sites": sites}
         return {"state": state, "reason": reason, "backend": self.radio.name, "paused": self.paused, **counts}
 
     def current_fix(self) -> Fix | None:
@@ -92,7 +93,7 @@ class Engine:
         """The first fix is a fresh one."""
         idle_s = boot_time_s() - self._scanned_s
         if self.radio.live and not self._audience.listeners and idle_s > _UNWATCHED_S:
-            self.locator.reset(keep_site=True)
+            self.tracker.reset(keep_site=True)
             if idle_s > FORGET_AFTER_S:
                 self.schedule.restart()
         return self._audience.listening(self.current_fix())
@@ -118,7 +119,7 @@ class Engine:
         self._disown_running_scan()
         self._slept_s = _slept_s()
         self.radio.rest()
-        self.locator.reset()
+        self.tracker.reset()
         self.sites_changed()
         if self.paused or self.asleep:
             self._audience.record(RadioError(self.obstacle))
@@ -136,7 +137,7 @@ class Engine:
         while True:
             self._woken.clear()
             self._notice_suspend()
-            wanted = self._audience.recorders or (self._audience.listeners and self.locator.trackers)
+            wanted = self._audience.recorders or (self._audience.listeners and self.tracker.sites)
             if self.paused or self.asleep or not wanted:
                 self.radio.rest()
                 await self._woken.wait()
@@ -170,7 +171,7 @@ class Engine:
         return (
             None
             if budget_s is None or self._audience.recorders or not self.radio.live
-            else self.locator.channels(budget_s)
+            else telling_channels(self.tracker.reasoning, budget_s)
         )
 
     async def _scan(self) -> None:
@@ -196,13 +197,13 @@ class Engine:
     def _take(self, scan: Scan, started_s: float, overheard: bool = False) -> None:
         self.scans += 1
         self._set_problem(None)
-        if self.obstacle or not self.locator.trackers:
+        if self.obstacle or not self.tracker.sites:
             return
-        fix = self.locator.step(scan)
+        fix = self.tracker.step(scan)
         swept = scan.channels_mhz is None
-        self.schedule.scanned(started_s, boot_time_s(), fix, swept, self.locator.in_doubt, overheard)
+        self.schedule.scanned(started_s, boot_time_s(), fix, swept, self.tracker.in_doubt, overheard)
         # The next scan follows at once and settles it, which is better than a fix that is probably outdated.
-        doubtful = self.locator.in_doubt or (fix.state == "unknown" and not swept)
+        doubtful = self.tracker.in_doubt or (fix.state == "unknown" and not swept)
         self._withheld = self._withheld + 1 if doubtful and self.radio.live and self._withheld < _MAX_WITHHELD else 0
         self._fix, self._scanned_s = None if self._withheld else fix, boot_time_s()
         self._fresh_until_s = max(started_s + FRESH_S, self._scanned_s + _JUST_ENDED_S)

@@ -1,4 +1,4 @@
-"""Keep a tracker for each site in the store, retraining whenever a model is missing, damaged or outdated."""
+"""Keep a model for the sites in the store, retraining whenever one is missing, damaged or outdated."""
 
 import asyncio
 import contextlib
@@ -9,16 +9,18 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from kfdad.errors import InputError, KfdadError
-from kfdad.positioning.adaptation import Learned
 from kfdad.positioning.settings import Settings
-from kfdad.positioning.tracker import Tracker
+from kfdad.positioning.tracking.site import Site
+from kfdad.positioning.upkeep.memory import Learned, recall, restored
+from kfdad.service import linking
 from kfdad.service.engine import NO_SURVEY, Engine
-from kfdad.service.retrain import model_path, source_of
-from kfdad.storage.modelfile import ModelFile, load_learned, load_model, save_learned
+from kfdad.service.retrain import Group, group_of, model_path, source_of
+from kfdad.storage.modelfile import ModelFile, load_model
 from kfdad.storage.store import Store
 
 log = logging.getLogger(__name__)
@@ -28,15 +30,25 @@ _SAVE_INTERVAL_S = 300.0
 _UNTRAINED = "no survey could be trained: `kfdad doctor` says why, and tries again"
 
 
+@dataclass
+class Loaded:
+    """A model in use."""
+
+    group: Group
+    file: ModelFile
+    site: Site
+    stored: list[Learned]  # for each site of the group
+    stored_lessons: int = 0
+
+
 class Library:
     def __init__(self, state_dir: Path, engine: Engine, settings: Settings) -> None:
         self.state_dir, self.settings = state_dir, settings
-        self.models: dict[int, ModelFile] = {}
         self.failures: dict[int, str] = {}
-        self._engine, self._trackers = engine, engine.locator.trackers
+        self._engine = engine
+        self._loaded: list[Loaded] = []
         self._store: Store | None = None
         self._thread = ThreadPoolExecutor(1, "store")
-        self._saved_scans: dict[int, int] = {}
         self._changed, self._settled = asyncio.Event(), asyncio.Event()
         for leftover in state_dir.glob(".*.part"):
             leftover.unlink()
@@ -44,15 +56,21 @@ class Library:
         engine.on_scan = self._save_now_and_then
         self.changed()
 
+    def loaded(self, site: int | None) -> Loaded | None:
+        return next((each for each in self._loaded if site in each.group), None)
+
+    @property
+    def travellers(self) -> set[str]:
+        return {bssid for each in self._loaded for bssid in each.file.model.travellers}
+
+    def _transact(self, work: Callable[[Store], T]) -> T:
+        self._store = self._store or Store(self.state_dir)
+        with self._store.transaction():
+            return work(self._store)
+
     async def with_store(self, work: Callable[[Store], T]) -> T:
         """One transaction, off the loop: a commit waits for the disk."""
-
-        def transact() -> T:
-            self._store = self._store or Store(self.state_dir)
-            with self._store.transaction():
-                return work(self._store)
-
-        return await asyncio.wrap_future(self._thread.submit(transact))
+        return await asyncio.wrap_future(self._thread.submit(self._transact, work))
 
     async def erase_log(self) -> None:
         if self._store:
@@ -80,51 +98,59 @@ class Library:
 
     async def _synchronise(self) -> None:
         self.failures.clear()
+        self.save_learned()  # training goes by it too
         try:
-            revisions = await self.with_store(Store.revisions)
+            revisions, groups = await self.with_store(
+                lambda store: (found := store.revisions(), linking.groups(store, found))
+            )
         except (KfdadError, OSError) as error:  # on a full disk it cannot even be opened, but the models still serve
             log.error("%s", error)
             for path in self.state_dir.glob("site-*.model"):
-                await self._load(int(path.stem.removeprefix("site-")), "")
+                await self._load(path)
             self.failures[0] = str(error)
             return
-        for site in self.models.keys() - revisions.keys():
-            self._drop(site)
-        current = {model_path(self.state_dir, site).stem for site in revisions}
-        for path in self.state_dir.glob("site-*"):
-            if path.stem not in current:
-                path.unlink()
+        # An outdated model serves until the next is ready, unless one of its sites is no more.
+        self._use([each for each in self._loaded if revisions.keys() >= set(each.group)])
+        paths = {group: model_path(self.state_dir, group) for group in groups}
+        for path in set(self.state_dir.glob("site-*")) - set(paths.values()):
+            path.unlink()
+        sources = {group: source_of(group, revisions, self.settings) for group in groups}
         # Load all that is ready before training anything, so that those sites answer meanwhile.
-        for site in [site for site in revisions if not await self._load(site, revisions[site])]:
-            if failure := await self._train(site):
-                log.error("training site %d failed; `kfdad doctor` says why", site)
-                self.failures[site] = failure
-            await self._load(site, revisions[site])
+        for group in groups:
+            if not self._has(sources[group]):
+                await self._load(paths[group], set(revisions))
+        for group in (group for group in groups if not self._has(sources[group])):
+            if failure := await self._train(group):
+                log.error("training site %d failed; `kfdad doctor` says why", group[0])
+                self.failures.update(dict.fromkeys(group, failure))
+            await self._load(paths[group], set(revisions))
 
-    async def _load(self, site: int, revision: str) -> bool:
-        """Use the best model at hand, even an outdated one. True if it is current."""
-        source = source_of(revision, self.settings)
-        if site not in self.models or self.models[site].source != source:
-            try:
-                saved = await asyncio.to_thread(load_model, model_path(self.state_dir, site))
-            except (InputError, OSError):
-                return False
-            if site not in self.models or saved.source != self.models[site].source:
-                self._drop(site)
-                self.models[site], self._trackers[site] = saved, Tracker(saved.model)
-                self._trackers[site].adaptation.restore(load_learned(self._learned_path(site), saved))
-                self._saved_scans[site] = self._trackers[site].adaptation.learned.scans
-                self._engine.sites_changed()
-        return self.models[site].source == source
+    def _has(self, source: str) -> bool:
+        return any(each.file.source == source for each in self._loaded)
 
-    def _drop(self, site: int) -> None:
-        if self.models.pop(site, None):
-            del self._trackers[site]
-            self._engine.locator.reset()
+    async def _load(self, path: Path, existing: set[int] | None = None) -> None:
+        try:
+            file = await asyncio.to_thread(load_model, path)
+            group = group_of(file.source)
+        except (InputError, OSError, ValueError):
+            return
+        if existing is not None and not existing >= set(group):
+            path.unlink()
+        elif not self._has(file.source):
+            self.save_learned()
+            loaded = Loaded(group, file, Site(file.model), [Learned()] * len(group))
+            await self._restore(loaded)
+            self._use([*(each for each in self._loaded if not set(each.group) & set(group)), loaded])
+            self._engine.sites_changed()
 
-    async def _train(self, site: int) -> str | None:
+    def _use(self, loaded: list[Loaded]) -> None:
+        if list(map(id, loaded)) != list(map(id, self._loaded)):
+            self._loaded = sorted(loaded, key=lambda each: each.group)
+            self._engine.tracker.set_sites([each.site for each in self._loaded])
+
+    async def _train(self, group: Group) -> str | None:
         """Gives the reason if it fails."""
-        arguments = (str(self.state_dir), str(site), json.dumps(vars(self.settings)), str(os.getpid()))
+        arguments = (str(self.state_dir), json.dumps(group), json.dumps(vars(self.settings)), str(os.getpid()))
         # -P: the daemon's working directory must not supply modules.
         child = await asyncio.create_subprocess_exec(
             sys.executable, "-P", "-m", "kfdad.service.retrain", *arguments, stderr=asyncio.subprocess.PIPE
@@ -139,25 +165,49 @@ class Library:
             return None
         return complaint.decode(errors="replace").strip().rpartition("\n")[2] or "training was killed"
 
-    def _learned_path(self, site: int) -> Path:
-        return model_path(self.state_dir, site).with_suffix(".learned")
+    # What the sites learn by themselves
+
+    async def _restore(self, loaded: Loaded) -> None:
+        with contextlib.suppress(KfdadError, OSError):  # the survey alone still serves
+            loaded.stored = await self.with_store(lambda store: list(map(store.learned, loaded.group)))
+        loaded.site.restore(restored(loaded.file.model, loaded.stored))
+        loaded.stored_lessons = 0
+
+    async def change_learned(self, change: Callable[[Store], T]) -> T:
+        """Make a change in the store to what has been learned, and go on from there."""
+        self.save_learned()
+        result = await self.with_store(change)
+        for loaded in self._loaded:
+            await self._restore(loaded)
+        self._engine.tracker.reset()
+        return result
 
     def _save_now_and_then(self) -> None:
         """Prompted by scans and not by a timer, which would wake an idle daemon."""
         if time.monotonic() - self._saved_s > _SAVE_INTERVAL_S:
-            self.save_learned()
+            self._saved_s = time.monotonic()
+            self._save()
 
     def save_learned(self) -> None:
-        self._saved_s = time.monotonic()
-        for site, saved in self.models.items():
-            learned = self._trackers[site].adaptation.learned
-            if learned.scans != self._saved_scans[site]:
-                with contextlib.suppress(OSError):  # on a full disk, it is simply learned again
-                    save_learned(self._learned_path(site), learned, saved.source)
-                    self._saved_scans[site] = learned.scans
+        """Up to the latest scan. It is written before any later work on the store, and before the daemon ends."""
+        self._engine.tracker.learn()
+        self._save()
 
-    def reset_learned(self, site: int) -> None:
-        self._learned_path(site).unlink(missing_ok=True)
-        if site in self.models:
-            self._trackers[site].adaptation.restore(Learned.nothing(self.models[site].model))
-            self._saved_scans[site] = 0
+    def _save(self) -> None:
+        for loaded in self._loaded:
+            learner, model = loaded.site.learner, loaded.file.model
+            if learner.lessons != loaded.stored_lessons:
+                loaded.stored = [recall(learner, model, *each) for each in enumerate(loaded.stored)]
+                loaded.stored_lessons = learner.lessons
+                self._thread.submit(self._write, loaded, dict(zip(loaded.group, loaded.stored, strict=True)))
+
+    def _write(self, loaded: Loaded, learned: dict[int, Learned]) -> None:
+        def write(store: Store) -> None:
+            for site, its in learned.items():
+                store.set_learned(site, its)
+
+        try:
+            self._transact(write)
+        except (KfdadError, OSError) as error:
+            log.warning("what was learned is not yet stored: %s", error)
+            loaded.stored_lessons = -1  # so that it is tried again

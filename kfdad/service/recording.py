@@ -8,12 +8,17 @@ from collections.abc import Awaitable, Callable
 from statistics import fmean, pvariance
 from typing import Any
 
-from kfdad.errors import InputError, RadioError, ScanAbortedError
-from kfdad.records import Place, Scan
+import numpy as np
+
+from kfdad.errors import DoubtError, InputError, RadioError, ScanAbortedError
+from kfdad.positioning.training.strays import outlying
+from kfdad.positioning.training.survey import DEFAULT_FLOOR
+from kfdad.records import Place, Scan, router_of
+from kfdad.service import linking
 from kfdad.service.audience import Feed
 from kfdad.service.engine import Engine
 from kfdad.service.library import Library
-from kfdad.storage.store import Store
+from kfdad.storage.store import Selection, Store
 
 MIN_SCANS, MAX_SCANS = 8, 24
 MAX_STAND_S = 180.0
@@ -29,8 +34,7 @@ Tell = Callable[[dict[str, Any]], None]
 
 
 def count_routers(scan: Scan) -> int:
-    """The networks of one router differ only in the first and last bytes of their addresses."""
-    return len({reading.bssid[3:14] if len(reading.bssid) == 17 else reading.bssid for reading in scan.readings})
+    return len({router_of(reading.bssid) for reading in scan.readings})
 
 
 def scans_needed(scans: list[Scan]) -> int:
@@ -64,8 +68,11 @@ class Recording:
         self.site: int | None = None
         self.stored = 0
         self._begun = time.time()
+        self._careful = False
 
-    async def stand(self, place: Place) -> None:
+    async def stand(self, place: Place, replace: bool = False, careful: bool = False) -> None:
+        """If `careful`, a point far outside the site is refused. Earlier visits are replaced only by a whole one."""
+        self._careful = careful
         scans: list[Scan] = []
         needed = MIN_SCANS
         try:
@@ -78,6 +85,40 @@ class Recording:
         except TimeoutError:
             if not self.stored:
                 raise RadioError("no full scan finished in time; `kfdad doctor` may say why") from None
+        if replace:
+            earlier = Selection(room=place.room, mapped=False)
+            if place.x is not None:
+                earlier = Selection(floor=place.floor or DEFAULT_FLOOR, x=place.x, y=place.y)
+            replaced = await self._library.with_store(lambda store: self._replace(store, earlier))
+            self._tell({"type": "replaced", "scans": replaced})
+
+    def _replace(self, store: Store, earlier: Selection) -> int:
+        site, action, visit = self._begun_in(store)
+        store.revise(site)
+        return store.remove(site, action, earlier._replace(other_than_visit=visit))
+
+    async def join_linked_sites(self) -> None:
+        """A recording that sounds like two sites shows that they are one building."""
+        travellers = self._library.travellers
+        for news in await self._library.with_store(lambda store: self._join(store, travellers)) if self._ids else ():
+            self._tell(news)
+
+    def _join(self, store: Store, travellers: set[str]) -> list[dict[str, Any]]:
+        (site, action, _), news = self._begun_in(store), []
+        assert self._last
+        for other in linking.sites_hearing(store, self._last.levels(), travellers):
+            if other != site:
+                ours, theirs = store.sites()[site], store.sites()[other]
+                kept, ended = (ours, theirs) if linking.is_plain(theirs) else (theirs, ours)
+                joined = self._site_name is None and linking.is_plain(ended)
+                if joined:
+                    kept.absorb(ended)
+                    store.join(site, action, other)
+                    store.describe(site, action, kept)
+                    store.revise(site)
+                names = (kept.name, ended.name) if joined else (ours.name, theirs.name)
+                news.append({"type": "linked", "site": names[0], "other": names[1], "joined": joined})
+        return news
 
     async def walk(self, start: Place, next_turn: Callable[[], Awaitable[Place | None]]) -> None:
         """A scan is stored at the click that ends its leg, since only then is its place known."""
@@ -139,21 +180,46 @@ class Recording:
     async def _store(self, scans: list[Scan], needed: int | None) -> None:
         """Each scan is on disk before the client hears of it."""
         if scans:
-            site, ids, added, news = await self._library.with_store(lambda store: self._add(store, scans))
+            travellers = self._library.travellers
+            site, ids, added, news = await self._library.with_store(lambda store: self._add(store, scans, travellers))
             self.site, self._ids = site, ids
             self.stored += added
-            if news:
-                self._tell(news)
+            for each in news:
+                self._tell(each)
         self._tell({"type": "progress", "scans": self.stored, "needed": needed})
 
-    def _add(self, store: Store, scans: list[Scan]) -> tuple[int, tuple[int, int], int, dict[str, Any] | None]:
-        news = None
-        if self.site is None or self._ids is None:
-            site, action, is_new = store.begin(self._what, self._site_name, scans[0].levels())
+    def _begun_in(self, store: Store) -> tuple[int, int, int]:
+        """The site, the action and the visit."""
+        assert self.site and self._ids
+        if not store.has_action(self._ids[0]):
+            raise InputError("the recording was undone from elsewhere")
+        return self.site, *self._ids
+
+    def _add(
+        self, store: Store, scans: list[Scan], travellers: set[str]
+    ) -> tuple[int, tuple[int, int], int, list[dict[str, Any]]]:
+        news = []
+        if self._ids is None:
+            chosen = linking.choose_site(store, self._site_name, scans[0].levels(), travellers)
+            site, action, is_new = store.begin(self._what, chosen, self._site_name)
             visit = store.next_visit()
-            news = {"type": "site", "site": store.sites()[site].name, "new": is_new}
+            news.append({"type": "site", "site": store.sites()[site].name, "new": is_new})
+            if complaint := _far_outside(store, site, scans[0].place or Place()):
+                if self._careful:
+                    raise DoubtError(complaint)
+                news.append({"type": "warning", "message": complaint})
         else:
-            site, (action, visit) = self.site, self._ids
-            if not store.has_action(action):
-                raise InputError("the recording was undone from elsewhere")
+            site, action, visit = self._begun_in(store)
         return site, (action, visit), store.add_scans(site, action, [(visit, scan) for scan in scans]), news
+
+
+def _far_outside(store: Store, site: int, place: Place) -> str | None:
+    if place.x is None or place.y is None:
+        return None
+    floor, point_m = place.floor or DEFAULT_FLOOR, np.array([complex(place.x, place.y)])
+    others_m = np.array([complex(each["x"], each["y"]) for each in store.points(site) if each["floor"] == floor])
+    if not (len(others_m) and outlying(point_m, others_m)[0]):
+        return None
+    return (
+        f"{place.x:g},{place.y:g} is {np.abs(others_m - point_m).min():,.0f} m from the nearest point of floor {floor}"
+    )

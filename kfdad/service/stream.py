@@ -1,6 +1,5 @@
 """The position socket: to connect is to subscribe."""
 
-import functools
 import json
 import socket
 
@@ -17,7 +16,6 @@ from kfdad.service.sockets import Client
 _SEND_BUFFER_BYTES = 1 << 16
 
 
-@functools.lru_cache(maxsize=1)
 def _line(fix: Fix) -> bytes:
     return json.dumps(fix.to_dict()).encode() + b"\n"
 

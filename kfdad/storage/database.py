@@ -13,10 +13,9 @@ from typing import Any
 from kfdad.errors import InputError, KfdadError
 from kfdad.records import folded
 
-VERSION = 1
 _VERSIONED = ("scans", "details", "images", "networks")
 _HISTORY = "added INTEGER NOT NULL REFERENCES actions ON DELETE CASCADE, removed INTEGER"
-_SCHEMA = f"""
+_VERSION_1 = f"""
 CREATE TABLE sites (id INTEGER PRIMARY KEY AUTOINCREMENT, revision TEXT NOT NULL DEFAULT '');
 -- An action with no site is one that undo stops at.
 CREATE TABLE actions (
@@ -32,8 +31,13 @@ CREATE TABLE details (site INTEGER NOT NULL, json TEXT NOT NULL, {_HISTORY});
 CREATE TABLE images (site INTEGER NOT NULL, floor TEXT NOT NULL, {_HISTORY}, image BLOB NOT NULL);
 CREATE TABLE networks (site INTEGER NOT NULL, bssid TEXT NOT NULL, ssid TEXT, {_HISTORY});
 CREATE UNIQUE INDEX each_network_once ON networks (site, bssid) WHERE removed IS NULL;
-PRAGMA user_version = {VERSION};
 """
+_VERSION_2 = """
+-- What a site has learned by itself. It is no action, so undo leaves it alone.
+CREATE TABLE learned (site INTEGER PRIMARY KEY REFERENCES sites ON DELETE CASCADE, json TEXT NOT NULL);
+"""
+_MIGRATIONS = (_VERSION_1, _VERSION_2)
+VERSION = len(_MIGRATIONS)
 
 
 class Database:
@@ -49,8 +53,9 @@ class Database:
             # The log lets training read while a recording writes. Erased rows are overwritten.
             for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
                 self.execute(f"PRAGMA {pragma}")
-            if not version:
-                self._connection.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
+            if version < VERSION:
+                steps = "".join(_MIGRATIONS[version:])
+                self._connection.executescript(f"BEGIN; {steps} PRAGMA user_version = {VERSION}; COMMIT;")
 
     def close(self) -> None:
         self._connection.close()
@@ -105,6 +110,8 @@ class Database:
     def undo(self) -> str:
         """Take back the latest action, and say what it was."""
         action, site, what = self.latest()
+        for (joined,) in self.execute("SELECT site FROM details WHERE removed = ?", action).fetchall():
+            self.revise(joined)
         self.execute("DELETE FROM actions WHERE id = ?", action)
         for table in _VERSIONED:
             self.execute(f"UPDATE {table} SET removed = NULL WHERE removed = ?", action)

@@ -1,38 +1,43 @@
-"""Model files, and the files of what a tracker has learned. Both can be rebuilt from a survey."""
+"""Model files. They can be rebuilt from a survey."""
 
-import dataclasses
-import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kfdad.errors import InputError
-from kfdad.positioning.adaptation import Learned
+from kfdad.geo import Anchor, GeoReference
 from kfdad.positioning.features import Array
-from kfdad.positioning.geo import Anchor, GeoReference
-from kfdad.positioning.model import Clusters, Fingerprints, Model, Places
+from kfdad.positioning.model import Anchors, Clusters, Fingerprints, Label, Model, Networks, Places
 from kfdad.positioning.settings import MAX_CLUSTER_FINGERPRINTS, Settings
+from kfdad.positioning.training.findings import Findings, Misplaced, PointError, RoomFinding
 from kfdad.storage import fields
 from kfdad.storage.arrays import UNREADABLE, load_arrays, require, save_arrays, within
 
 # Raise it whenever the same arrays would come to mean something else: daemons then retrain.
-VERSION = 1
-_PARTS: dict[str, Any] = {"places": Places, "fingerprints": Fingerprints, "clusters": Clusters}
+VERSION = 2
+_NAMES = ("bssids", "floors", "rooms", "travellers")
+_PARTS: dict[str, Any] = {
+    "networks": Networks,
+    "places": Places,
+    "fingerprints": Fingerprints,
+    "clusters": Clusters,
+    "anchors": Anchors,
+}
 
 
 class ModelFile(NamedTuple):
     model: Model
     source: str  # tells one survey and configuration from another
-    findings: dict[str, Any]
+    findings: list[Findings]  # for each site
 
 
 def save_model(path: Path, saved: ModelFile) -> None:
     model = saved.model
-    header = {name: getattr(model, name) for name in ("site", "bssids", "floors", "rooms", "geo")}
+    header = {name: getattr(model, name) for name in ("sites", *_NAMES)}
     header.update(version=VERSION, settings=vars(model.settings), source=saved.source, findings=saved.findings)
     arrays = {f"{part}.{name}": array for part in _PARTS for name, array in getattr(model, part)._asdict().items()}
-    save_arrays(path, header, {**arrays, "ap_mhz": model.ap_mhz})
+    save_arrays(path, header, arrays)
 
 
 def load_model(path: Path) -> ModelFile:
@@ -40,25 +45,38 @@ def load_model(path: Path) -> ModelFile:
         try:
             header, arrays = load_arrays(file)
             if header["version"] != VERSION:
-                raise ValueError("another version of kfdad made it")
-            return ModelFile(_model(header, arrays), str(header["source"]), dict(header["findings"]))
-        except (*UNREADABLE, InputError) as error:
+                raise InputError(f"{path}: another version of kfdad made this model; make it again with `kfdad train`")
+            with fields.at(f"{path}: this model is damaged; make it again with `kfdad train`"):
+                return ModelFile(
+                    _model(header, arrays), str(header["source"]), list(map(_findings, header["findings"]))
+                )
+        except UNREADABLE as error:
             raise InputError(
                 f"{path}: this is no model, or it is damaged or truncated ({error}); make it again with `kfdad train`"
             ) from None
 
 
+def _findings(raw: list[Any]) -> Findings:
+    plain = Findings(*raw)
+    return plain._replace(
+        errors=list(map(PointError._make, plain.errors)),
+        rooms=list(map(RoomFinding._make, plain.rooms)),
+        misplaced=list(map(Misplaced._make, plain.misplaced)),
+    )
+
+
+def _label(name: object, anchors: Any, ignored_names: Any) -> Label:
+    geo = GeoReference(*(Anchor(*map(float, anchor)) for anchor in anchors)) if anchors else None
+    if geo:
+        geo.check()
+    return Label(fields.name(name, "site"), geo, tuple(fields.name(each, "a network") for each in ignored_names))
+
+
 def _model(header: dict[str, Any], arrays: dict[str, Array]) -> Model:
-    places, prints, clusters = (
-        kind(*(arrays[f"{part}.{name}"] for name in kind._fields)) for part, kind in _PARTS.items()
-    )
-    bssids, floors, rooms = (
-        tuple(fields.name(each, key) for each in header[key]) for key in ("bssids", "floors", "rooms")
-    )
-    geo = GeoReference(*(Anchor(*map(float, anchor)) for anchor in header["geo"])) if header["geo"] else None
-    settings = Settings(**header["settings"])
-    site = fields.name(header["site"], "site")
-    model = Model(site, settings, bssids, floors, rooms, arrays["ap_mhz"], places, prints, clusters, geo)
+    parts: dict[str, Any] = {key: tuple(fields.name(each, key) for each in header[key]) for key in _NAMES}
+    parts |= {part: kind(*(arrays[f"{part}.{name}"] for name in kind._fields)) for part, kind in _PARTS.items()}
+    settings = Settings.from_json(header["settings"])
+    model = Model(tuple(_label(*each) for each in header["sites"]), settings, **parts)
     _check(model)
     return model
 
@@ -72,9 +90,16 @@ def _check(model: Model) -> None:
     """Everything that the tracker relies on without looking."""
     places, prints, clusters = model.places, model.fingerprints, model.clusters
     aps, count, entries = len(model.bssids), (len(places.floor),), (len(prints.ap),)
-    if model.geo:
-        model.geo.check()
-    require(within(model.ap_mhz, (aps,), "i", 0) and len(set(model.bssids)) == aps, "access points")
+    mhz, router, *lives_s, gone_chance = model.networks
+    require(within(mhz, (aps,), "i", 0) and within(router, (aps,), "i", 0, aps), "access points")
+    require(len(set(model.bssids)) == aps and all(each.shape == (aps,) for each in lives_s), "access points")
+    require(within(gone_chance, (aps,), "f", 0, np.nextafter(1, 2)), "access points")
+    require(within(places.site, count, "i", 0, len(model.sites)), "sites")
+    require(within(prints.time_s, prints.place.shape, "f") and prints.time_s.ndim == 1, "times")
+    key, anchored = model.anchors
+    require(within(key, (len(key),), "i") and within(anchored, key.shape, "i", 0, count[0]), "anchors")
+    require(len(np.unique(anchored)) == count[0], "anchors")
+    require(within(clusters.core, count, "i", 0, len(clusters.start) - 1), "clusters")
     require(within(places.floor, count, "i", -1, len(model.floors)), "floors")
     require(within(places.room, count, "i", -1, len(model.rooms)), "rooms")
     require(places.point_m.shape == count and places.point_m.dtype.kind == "c", "places")
@@ -90,22 +115,3 @@ def _check(model: Model) -> None:
     require(within(clusters.members, (len(clusters.members),), "i", 0, count[0]), "clusters")
     for members in np.split(clusters.members, clusters.start[1:-1]):
         require((np.diff(members) > 0).all() and sizes[members].sum() <= MAX_CLUSTER_FINGERPRINTS, "clusters")
-
-
-def save_learned(path: Path, learned: Learned, source: str) -> None:
-    arrays = {name: value for name, value in vars(learned).items() if isinstance(value, np.ndarray)}
-    numbers = {name: value for name, value in vars(learned).items() if name not in arrays}
-    save_arrays(path, {"version": VERSION, "source": source, "numbers": numbers}, arrays)
-    os.utime(path, (0, 0))  # its date would tell when the laptop was last at the site
-
-
-def load_learned(path: Path, saved: ModelFile) -> Learned:
-    """What was learned against this very model, or else nothing: it is soon learned again."""
-    nothing = Learned.nothing(saved.model)
-    try:
-        with path.open("rb") as file:
-            header, arrays = load_arrays(file)
-        require(header["version"] == VERSION and header["source"] == saved.source, "versions")
-        return dataclasses.replace(nothing, **(header["numbers"] | arrays))
-    except (*UNREADABLE, InputError):
-        return nothing

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from kfdad.errors import InputError
-from kfdad.positioning.geo import Anchor, GeoReference
-from kfdad.positioning.survey import DEFAULT_FLOOR
+from kfdad.geo import Anchor, GeoReference
+from kfdad.positioning.training.survey import DEFAULT_FLOOR
 from kfdad.records import Scan
 from kfdad.storage import fields
 
@@ -45,7 +45,11 @@ class Site:
     geo: GeoReference | None = None
     plans: dict[str, Plan] = field(default_factory=dict)  # by floor
     outlines: list[Outline] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)  # BSSIDs
+    ignored_names: list[str] = field(default_factory=list)
+
+    def ignores(self, bssid: str, ssid: str | None) -> bool:
+        return bssid in self.ignored or ssid in self.ignored_names
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -54,6 +58,7 @@ class Site:
             "plans": {floor: plan._asdict() for floor, plan in self.plans.items()},
             "outlines": [outline._asdict() for outline in self.outlines],
             "ignored": self.ignored,
+            "ignored_names": self.ignored_names,
         }
 
     @classmethod
@@ -65,11 +70,16 @@ class Site:
             {fields.name(floor, "floor"): parse_plan(plan) for floor, plan in plans.items()},
             [parse_outline(each) for each in fields.sequence(raw.get("outlines", []), "outlines", _MAX_ENTRIES)],
             [fields.bssid(each) for each in fields.sequence(raw.get("ignored", []), "ignored", _MAX_ENTRIES)],
+            [
+                fields.name(each, "a network")
+                for each in fields.sequence(raw.get("ignored_names", []), "names", _MAX_ENTRIES)
+            ],
         )
 
     def absorb(self, other: "Site") -> None:
         """Take whatever the other has and this lacks, except drawings made in other metres."""
         self.ignored = sorted({*self.ignored, *other.ignored})
+        self.ignored_names = sorted({*self.ignored_names, *other.ignored_names})
         if self.geo and other.geo and self.geo != other.geo:
             return
         drawn = {outline[:2] for outline in self.outlines}

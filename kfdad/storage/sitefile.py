@@ -7,20 +7,27 @@ from contextlib import contextmanager
 from typing import IO
 
 from kfdad.errors import InputError
+from kfdad.positioning.upkeep.memory import Learned
 from kfdad.records import Scan
 from kfdad.storage import fields
 from kfdad.storage.files import DAMAGE, lines_of, open_archive
+from kfdad.storage.learned import learned_json, parse_learned
 from kfdad.storage.scanlog import parse_lines
 from kfdad.storage.site import MAX_IMAGE_BYTES, Site, image_type
 
-VERSION = 1
-_HEADER, _SURVEY = "site.json", "survey.jsonl"
+# Version 2 added learned.json and ignored_names, so a file of version 1 reads as one that has neither.
+VERSION = 2
+_HEADER, _SURVEY, _LEARNED = "site.json", "survey.jsonl", "learned.json"
 
 
-def write_site(file: IO[bytes], site: Site, lines: Iterable[str], images: dict[str, bytes]) -> None:
+def write_site(
+    file: IO[bytes], site: Site, lines: Iterable[str], images: dict[str, bytes], learned: Learned | None = None
+) -> None:
     """`lines` are those of a scan log, and `images` are by floor."""
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
         archive.writestr(_HEADER, json.dumps({"version": VERSION, **site.to_dict()}, indent=1))
+        if learned and any(learned.portable()):
+            archive.writestr(_LEARNED, learned_json(learned.portable()))
         for number, floor in enumerate(site.plans):
             archive.writestr(f"plan-{number}", images[floor], zipfile.ZIP_STORED)
         with archive.open(_SURVEY, "w", force_zip64=True) as member:
@@ -35,7 +42,7 @@ class SiteFile:
             self._archive = open_archive(file, name)
             with fields.at(name):
                 header = fields.json_object(self._member(_HEADER))
-                if header.get("version") != VERSION:
+                if header.get("version") not in range(1, VERSION + 1):
                     raise InputError(f"it has format version {fields.shown(header.get('version'))}; upgrade kfdad")
                 self.site = Site.from_dict(header)
 
@@ -45,6 +52,12 @@ class SiteFile:
                 image = self._member(f"plan-{number}")
                 image_type(image)
                 yield floor, image
+
+    def learned(self) -> Learned:
+        with self._reading(), fields.at(f"{self._name}/{_LEARNED}"):
+            return (
+                parse_learned(self._member(_LEARNED)).portable() if _LEARNED in self._archive.namelist() else Learned()
+            )
 
     def scans(self) -> Iterator[Scan]:
         with self._reading(), self._archive.open(_SURVEY) as member:

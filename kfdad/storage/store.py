@@ -5,27 +5,28 @@ Call each method within `transaction()`.
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from kfdad.errors import InputError
-from kfdad.positioning.survey import DEFAULT_FLOOR
+from kfdad.positioning.training.survey import DEFAULT_FLOOR
+from kfdad.positioning.upkeep.memory import Learned
 from kfdad.records import Place, Scan, folded, known_fields
 from kfdad.storage.database import Database
+from kfdad.storage.learned import learned_json, parse_learned
 from kfdad.storage.scanlog import scan_line
 from kfdad.storage.site import Site
 
 FILE_NAME = "surveys.sqlite3"
 MAX_SITES = 100
 MAX_SITE_SCANS = 1_000_000
-# A phone's hotspot goes everywhere, so one shared network does not make two buildings one.
-_MIN_SHARED_NETWORKS = 2
-_MIN_SHARED_SHARE = 0.25
 _COLUMNS = "site, visit, time, device, digest, heard"
 _TESTS = {
     "visits": "visit IN (SELECT value FROM json_each(?))",
     "room": "folded(room) = ?",
+    "mapped": "(x IS NOT NULL) = ?",
+    "other_than_visit": "visit != ?",
     "since": "time >= ?",
     "until": "time < ?",
 }
@@ -42,6 +43,8 @@ class Selection(NamedTuple):
     until: float | None = None
     x: float | None = None
     y: float | None = None
+    mapped: bool | None = None
+    other_than_visit: int | None = None
 
     def where(self) -> tuple[str, list[Any]]:
         given = known_fields(self._replace(room=folded(self.room)))
@@ -77,29 +80,16 @@ class Store(Database):
         problem = "choose a site with --site" if name is None else f"there is no site {name!r}"
         raise InputError(f"{problem}; the sites are {', '.join(repr(each.name) for each in sites.values())}")
 
-    def sharing(self, bssids: Collection[str]) -> int | None:
-        """The site that these networks belong to, if any."""
-        best, most = None, _MIN_SHARED_NETWORKS - 1
-        for site in self.sites():
-            known = self.networks(site)
-            shared = sum(bssid in known for bssid in bssids)
-            if shared > most and shared >= _MIN_SHARED_SHARE * min(len(bssids), len(known)):
-                best, most = site, shared
-        return best
+    def begin(self, what: str, site: int | None, name: str | None) -> tuple[int, int, bool]:
+        """Start an action on this site or, with none, on a new one that is called `name` if that is free.
 
-    def begin(
-        self, what: str, name: str | None, bssids: Collection[str], hint: str | None = None
-    ) -> tuple[int, int, bool]:
-        """Start an action on the named site, or else the one that shares networks, or else a new one.
-
-        Gives the site, the action, and whether the site is new. A new site is called `hint` if that is free.
+        Gives the site, the action, and whether the site is new.
         """
-        site = self.named(name) if name else self.sharing(bssids)
         if site is not None:
             return site, self.add_action(site, what), False
         if len(self.sites()) >= MAX_SITES:
             raise InputError(f"there are {MAX_SITES} sites already; drop one with `kfdad survey forget`")
-        choices = [name, hint, *(f"site-{number + 1}" for number in range(MAX_SITES))]
+        choices = [name, *(f"site-{number + 1}" for number in range(MAX_SITES))]
         site = self.add_site()
         action = self.add_action(site, what)
         self.describe(site, action, Site(next(choice for choice in choices if choice and not self.named(choice))))
@@ -123,6 +113,14 @@ class Store(Database):
     def networks(self, site: int) -> dict[str, str | None]:
         """Each BSSID that the site's survey has heard, with its name."""
         return dict(self.execute("SELECT bssid, ssid FROM networks WHERE site = ? AND removed IS NULL", site))
+
+    def learned(self, site: int) -> Learned:
+        row = self.execute("SELECT json FROM learned WHERE site = ?", site).fetchone()
+        return parse_learned(row[0]) if row else Learned()
+
+    def set_learned(self, site: int, learned: Learned) -> None:
+        """Nothing is stored for a site that has gone meanwhile."""
+        self.execute("REPLACE INTO learned SELECT id, ? FROM sites WHERE id = ?", learned_json(learned), site)
 
     def next_visit(self) -> int:
         return int(self.execute("SELECT coalesce(max(visit), 0) + 1 FROM scans").fetchone()[0])
@@ -182,6 +180,26 @@ class Store(Database):
         )
         return count
 
+    def join(self, site: int, action: int, other: int) -> None:
+        """Move the other site's scans into this one, and end it."""
+        for table in ("scans", "networks", "details"):
+            self.execute(f"UPDATE {table} SET removed = ? WHERE site = ? AND removed IS NULL", action, other)
+        moved = "WHERE site = ?3 AND removed = ?2 ORDER BY rowid"
+        labelled = "visit, time, device, digest, heard, x, y, floor, room"
+        self.execute(
+            f"INSERT OR IGNORE INTO scans (site, added, {labelled}) SELECT ?1, ?2, {labelled} FROM scans {moved}",
+            *(site, action, other),
+        )
+        self.execute(
+            f"INSERT OR IGNORE INTO networks SELECT ?1, bssid, ssid, ?2, NULL FROM networks {moved}",
+            site,
+            action,
+            other,
+        )
+        self.execute("UPDATE images SET removed = ? WHERE site = ? AND removed IS NULL", action, other)
+        self.execute("INSERT INTO images SELECT ?1, floor, ?2, NULL, image FROM images " + moved, site, action, other)
+        self.set_learned(site, self.learned(site).merged(self.learned(other)))
+
     def lines(self, site: int) -> Iterator[str]:
         """The site's survey as a scan log."""
         query = "SELECT visit, x, y, floor, room, heard FROM scans WHERE site = ? AND removed IS NULL"
@@ -207,6 +225,8 @@ class Store(Database):
 
     def forget(self, site: int) -> None:
         self.execute("DELETE FROM sites WHERE id = ?", site)
+        # Sites that were joined to another were kept only for an undo, which stops here.
+        self.execute("DELETE FROM sites WHERE id NOT IN (SELECT site FROM details WHERE removed IS NULL)")
         # Whoever regrets this will try undo, which must not then erase some other site's recording.
         self.execute("INSERT INTO actions (what) VALUES ('forgetting a site')")
 

@@ -1,6 +1,7 @@
 """The projector, the filter and the resampler, each against an independent solution."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,14 +11,19 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from fakes.building import Laptop
+from kfdad.geo import Anchor, GeoReference
 from kfdad.positioning import kfda
-from kfdad.positioning.clustering import build_model
-from kfdad.positioning.geo import Anchor, GeoReference
+from kfdad.positioning.amendments import Amendments
+from kfdad.positioning.features import strength
 from kfdad.positioning.model import Places
-from kfdad.positioning.particles import JUMP_CHANCE, ParticleFilter, systematic_resample
-from kfdad.positioning.projector import Projector
 from kfdad.positioning.settings import DEFAULT
-from kfdad.positioning.survey import tabulate
+from kfdad.positioning.tracking.belief import JUMP_CHANCE, Belief, Claim, systematic_resample
+from kfdad.positioning.tracking.discriminant import Discriminant
+from kfdad.positioning.tracking.tables import tabulate_cluster
+from kfdad.positioning.tracking.window import Stay, Window
+from kfdad.positioning.training.clustering import build_model
+from kfdad.positioning.training.survey import tabulate
+from kfdad.records import Reading, Scan
 from tests.support import FLAT
 
 
@@ -51,31 +57,64 @@ def test_the_axes_solve_fishers_eigenproblem(seed):
     assert (scores.argmax(axis=1) == cdist(ours, means).argmin(axis=1)).all()
 
 
-def test_with_no_blur_the_cached_projector_spans_fishers_subspace():
-    model = build_model(tabulate(Laptop(FLAT).learn_rooms(FLAT.rooms, 5), 1.0), "home", replace(DEFAULT, levelling=0))
-    projector = Projector(model, 0)
-    kernel = np.exp(-DEFAULT.gamma * cdist(projector.features.T, projector.features.T, "braycurtis"))
-    assert projector.kernel_matrix() == pytest.approx(kernel, abs=1e-5)
-    scores = projector.project(kernel)
+def test_with_no_blur_the_discriminant_spans_fishers_subspace():
+    model = build_model(
+        tabulate(Laptop(FLAT).learn_rooms(FLAT.rooms, 5), 1.0), replace(DEFAULT, levelling=0, power=2, gamma=2)
+    )
+    tables = tabulate_cluster(model, 0, Amendments.as_surveyed(model))
+    discriminant, features = (
+        Discriminant(tables, model.settings),
+        tables.fingerprints.presence * strength(tables.fingerprints.dbm, 2),
+    )
+    kernel = np.exp(-2 * cdist(features.T, features.T, "braycurtis"))
+    assert discriminant.kernel_matrix() == pytest.approx(kernel, abs=1e-4)
+    scores = discriminant.project(kernel)
     ours = scipy.linalg.orth(scores - scores.mean(axis=0), rcond=1e-4)
     theirs = dense_fisher(kernel, model.fingerprints.place, DEFAULT.ridge)
     assert ours.shape == theirs.shape
     assert scipy.linalg.subspace_angles(ours, theirs).max() < 1e-4
 
 
-@pytest.mark.parametrize(("particles", "tolerance"), [(200, 1e-5), (64, 0.08)])
+@pytest.mark.parametrize(("particles", "tolerance"), [(200, 2e-3), (64, 0.08)])
 def test_the_filter_follows_an_exact_grid_filter(particles, tolerance):
     rng, cells = np.random.default_rng(0), np.arange(200)
     x_m, floor = (cells % 100).astype(float), cells // 100
     moves = np.exp(-0.5 * ((x_m[:, None] - x_m) / 2.0) ** 2) * (floor[:, None] == floor)
     transition = (1 - JUMP_CHANCE) * moves / moves.sum(axis=1, keepdims=True) + JUMP_CHANCE / len(cells)
-    ours = ParticleFilter(Places(x_m + 0j, floor, floor * 0 - 1), particles, memory=1.0)
+    settings = replace(DEFAULT, particles=particles, memory=1.0, reach_m=2.0, window_scans=1)
+    ours = Belief(
+        [SimpleNamespace(places=Places(x_m + 0j, floor, floor * 0 - 1, floor * 0), settings=settings)], settings
+    )
     exact = None
     for true_m in range(10, 70, 2):
         likelihood = np.exp(-0.5 * ((x_m - true_m - rng.normal(0, 2)) / 4) ** 2) * np.where(floor, 0.3, 1) + 1e-4
         exact = likelihood * (1 if exact is None else exact @ transition)
         exact /= exact.sum()
-        assert np.abs(ours.step(cells, likelihood, 2.0) - exact).sum() / 2 < tolerance
+        ours.step(Stay(None, np.ones(1), 0.0), [Claim(0, cells, likelihood, 1e9, 0.0)], 0.0)
+        found = ours.likeliest()
+        assert np.abs(np.bincount(found.places, found.probability, len(cells)) - exact).sum() / 2 < tolerance
+
+
+def test_each_scan_is_counted_once_either_in_the_average_or_in_the_prediction():
+    """With stays of exactly two scans, the belief is the product of the evidence of every second step."""
+    settings = replace(DEFAULT, memory=1.0, inertia=0.0, window_scans=2)
+    rooms = Places(np.full(3, np.nan + 0j), np.full(3, -1), np.arange(3), np.zeros(3, int))
+    belief = Belief([SimpleNamespace(places=rooms, settings=settings)], settings)
+    evidence = np.random.default_rng(0).uniform(0.2, 1, (4, 3))
+    for likelihood in evidence:
+        belief.step(Stay(None, np.array([0.0, 1.0]), 0.0), [Claim(0, np.arange(3), likelihood, 1e9, 0.0)], 2.0)
+    expected = evidence[3] * ((1 - JUMP_CHANCE) * evidence[1] / evidence[1].sum() + JUMP_CHANCE / 3)
+    assert belief.likeliest().probability == pytest.approx(expected / expected.sum(), abs=1e-4)
+
+
+def test_at_rest_the_average_is_the_mean_of_the_last_m_scans_and_after_a_move_of_the_new_ones():
+    rng, window = np.random.default_rng(0), Window(DEFAULT)
+    levels = np.concatenate([rng.normal(-60, 2, (40, 10)), rng.normal(-75, 2, (3, 10))])
+    scans = [Scan(n, tuple(Reading(str(ap), dbm) for ap, dbm in enumerate(row))) for n, row in enumerate(levels)]
+    stays = [window.add(scan, follow_walks=False) for scan in scans]
+    assert stays[39].average.dbm == pytest.approx(levels[40 - DEFAULT.window_scans : 40].mean(axis=0), abs=0.3)
+    assert stays[40].glitch > 0.5 > stays[41].glitch
+    assert stays[42].average.dbm == pytest.approx(levels[40:].mean(axis=0), abs=0.6)
 
 
 def test_the_resampler_has_the_right_frequencies():

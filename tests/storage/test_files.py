@@ -16,7 +16,7 @@ from PIL import Image
 from fakes.building import Laptop
 from kfdad.errors import InputError
 from kfdad.positioning.settings import PAPER
-from kfdad.positioning.tracker import Tracker
+from kfdad.positioning.tracking.tracker import Tracker
 from kfdad.records import Place, Reading, Scan
 from kfdad.service.config import Config, read_config
 from kfdad.storage.arrays import load_arrays, save_arrays

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from kfdad.errors import InputError
-from kfdad.positioning.survey import with_visits
+from kfdad.positioning.training.survey import with_visits
 from kfdad.records import folded
 from kfdad.storage import fields
 from kfdad.storage.files import numbered_lines
@@ -76,4 +76,4 @@ def _read_site(source: SiteFile, path: Path) -> Imported:
     for image in images.values():
         with fields.at(path):
             check_image(image)
-    return Imported("a site file", list(source.scans()), source.site, images)
+    return Imported("a site file", list(source.scans()), source.site, images, source.learned())

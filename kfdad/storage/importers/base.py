@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from kfdad.positioning.upkeep.memory import Learned
 from kfdad.records import EARLIEST_REAL_TIME, Scan
 from kfdad.storage.site import Site
 
@@ -25,6 +26,7 @@ class Imported:
     scans: list[Scan]
     site: Site = field(default_factory=Site)
     images: dict[str, bytes] = field(default_factory=dict)  # by floor
+    learned: Learned = field(default_factory=Learned)
     skipped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from kfdad.errors import InputError
-from kfdad.positioning.geo import GeoReference
+from kfdad.geo import GeoReference
 from kfdad.records import Reading, Scan
 from kfdad.storage import fields
 from kfdad.storage.files import numbered_lines

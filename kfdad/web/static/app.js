@@ -165,7 +165,7 @@ class SurveyMap {
     const point = fix.x !== undefined && `x ${fix.x.toFixed(1)} y ${fix.y.toFixed(1)} m, within ${fix.radius_m.toFixed(1)} m`;
     const [main, detail] = {
       located: [room || "Located", [fix.site, fix.floor && `floor ${fix.floor}`].filter(Boolean).join(", ") + (point ? `\n${point}` : "")],
-      unknown: ["Unknown", "This is no surveyed place."],
+      unknown: ["Unknown", fix.site ? `In ${fix.site}, but at no surveyed place.` : "This is no surveyed place."],
       unavailable: ["No position", capitalised(fix.reason ?? "")],
     }[fix.state];
     $("position").className = fix.state;

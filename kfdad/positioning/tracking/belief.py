@@ -1,0 +1,158 @@
+"""Where the laptop is: the second half of the particle filter that `window.py` begins.
+
+The states are the places of every model, an unsurveyed part of each, and elsewhere. For a stay of n scans, the
+evidence is the average of those n, and the prediction comes from the belief of n scans ago. So no scan counts twice.
+
+As in the paper, particles stand on surveyed places. The prediction spreads their weight exactly instead of drawing
+it, so nothing strays into a wall, and resampling bounds the cost.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kfdad.positioning.features import TINY, Array, closeness
+from kfdad.positioning.model import Model
+from kfdad.positioning.settings import Settings
+from kfdad.positioning.tracking.window import Stay
+
+# The chance of being anywhere else after a move: up the stairs, in another room, or carried off.
+JUMP_CHANCE = 0.05
+_WALKING_M_S = 1.5
+# A stay has no inertia for its first scans, and far more once it has outlasted the window: 0.8 becomes 0.97.
+_FRESH_SCANS = 2
+_LONG_REST = 0.14
+# The weight of each stay in the habit.
+_RECENCY = 0.4
+_NEGLIGIBLE = 1e-4
+
+
+class Claim(NamedTuple):
+    """One model's evidence about a stay."""
+
+    model: int
+    places: Array
+    likelihood: Array
+    surveyed: float  # the odds on one of these places, against elsewhere
+    unsurveyed: float  # the odds on another part of the same building
+
+
+class Whereabouts(NamedTuple):
+    """One model's share of the belief. What it leaves is the chance of being elsewhere."""
+
+    model: int
+    places: Array
+    probability: Array
+    surveyed: float  # their sum
+    unsurveyed: float
+    loyalty: float  # at rest, an answer stands until another is this many times as likely
+
+
+def systematic_resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
+    """Indexes of `count` draws; each occurs count * weight times, rounded up or down."""
+    edges = np.cumsum(weights, dtype=float)
+    return np.searchsorted(edges, (rng.random() + np.arange(count)) * (edges[-1] / count))
+
+
+class Belief:
+    def __init__(self, models: Sequence[Model], settings: Settings) -> None:
+        self._settings, self._memories = settings, [model.settings.memory for model in models]
+        self._points_m = [model.places.laid_out_m() for model in models]
+        # Each model's places are followed by its unsurveyed part. The last state is elsewhere.
+        self._start = np.cumsum([0, *(len(points) + 1 for points in self._points_m)]).tolist()
+        self._history = np.zeros((settings.window_scans + 1, self._start[-1] + 1), np.float32)
+        # By length of stay.
+        self._inertia = settings.inertia * np.maximum(1 - _FRESH_SCANS / np.arange(1, settings.window_scans + 1), 0)
+        self._inertia[-1] = settings.inertia**_LONG_REST * (settings.window_scans > _FRESH_SCANS)
+        self._habit_weights = [model.settings.habit for model in models]
+        self._habits = np.zeros(len(models))
+        self._steps = 0
+        self._rng = np.random.default_rng(0)
+        self._seed = self._rng.bit_generator.state
+        self.reset()
+
+    def reset(self, keep_habits: bool = True) -> None:
+        """Forget the place. Only a habit stays: a laptop that has lately been in an unsurveyed part tends to return."""
+        if self._steps and (last := self.likeliest()):
+            here = last.surveyed + last.unsurveyed
+            self._habits[last.model] += _RECENCY * (last.unsurveyed - last.surveyed - here * self._habits[last.model])
+        self._habits *= keep_habits
+        self._rng.bit_generator.state = self._seed
+        self._steps = 0
+
+    def retract(self) -> None:
+        """Take back the last step, to judge its scan anew."""
+        self._steps -= 1
+
+    def step(self, stay: Stay, claims: Sequence[Claim], elapsed_s: float) -> None:
+        before = self._before(stay.lengths)
+        reach_m = self._settings.reach_m + _WALKING_M_S * elapsed_s * float(stay.lengths[0])
+        # The chance that the past says nothing: the stay began before the first scan, or with a jump.
+        anew = 1 if before is None else JUMP_CHANCE + max(1 - float(before.sum()), 0)
+        now = np.zeros(self._history.shape[1], np.float32)
+        claims = [self._by_habit(claim) for claim in claims]
+        # To each model, another's places are elsewhere or unsurveyed. So those two together are the common measure.
+        nowhere = 1 + sum(claim.unsurveyed for claim in claims)
+        now[-1] = (1 if before is None else (before[-1] + anew) ** self._settings.memory) / nowhere
+        for claim in claims:
+            first, last = self._start[claim.model], self._start[claim.model + 1] - 1
+            weights, surveyed, unsurveyed = claim.likelihood, claim.surveyed / (1 + claim.unsurveyed), claim.unsurveyed / nowhere
+            if before is not None:
+                # Consecutive stays err together, so the past counts for less than Bayes would have it.
+                memory, mass = self._memories[claim.model], float(before[first:last].sum())
+                weights = weights * self._predict(claim, before[first:last], mass, reach_m) ** memory
+                surveyed *= (mass + anew) ** memory
+                unsurveyed *= (before[last] + anew) ** memory
+            now[first + claim.places], now[last] = weights * (surveyed / float(weights.sum())), unsurveyed
+        now /= float(now.sum())
+        self._loyalty = 1.0
+        if self._steps:
+            # The last belief stands if this scan was a glitch. At rest it is also a second opinion on the same stay:
+            # the mean of the two is no surer than either, and wavers less.
+            kept = stay.glitch + (1 - stay.glitch) * float(stay.lengths @ self._inertia)
+            now += kept * (self._latest - now)
+            self._loyalty = self._settings.loyalty**kept
+        self._history[self._steps % len(self._history)] = now
+        self._steps += 1
+
+    def _by_habit(self, claim: Claim) -> Claim:
+        """It moves weight within a site, and leaves the odds against elsewhere alone."""
+        unsurveyed = claim.unsurveyed * math.exp(self._habit_weights[claim.model] * self._habits[claim.model])
+        scale = (claim.surveyed + claim.unsurveyed) / (claim.surveyed + unsurveyed)
+        return Claim(claim.model, claim.places, claim.likelihood, scale * claim.surveyed, scale * unsurveyed)
+
+    def likeliest(self) -> Whereabouts | None:
+        masses = np.add.reduceat(self._latest, self._start)[:-1]
+        if not masses.any():
+            return None
+        model = int(masses.argmax())
+        own = self._latest[self._start[model] : self._start[model + 1]]
+        places = (own[:-1] > _NEGLIGIBLE * own[:-1].max() + 1e-30).nonzero()[0]
+        return Whereabouts(model, places, own[places], float(masses[model] - own[-1]), float(own[-1]), self._loyalty)
+
+    @property
+    def _latest(self) -> Array:
+        return self._history[(self._steps - 1) % len(self._history)]
+
+    def _before(self, lengths: Array) -> Array | None:
+        """The belief when the stay began. It lacks the chance that this was before the first scan."""
+        known = min(self._steps, len(lengths))
+        if not known:
+            return None
+        weights = np.zeros(len(self._history), np.float32)
+        weights[(self._steps - 1 - np.arange(known)) % len(weights)] = lengths[:known]
+        return weights @ self._history
+
+    def _predict(self, claim: Claim, before: Array, mass: float, reach_m: float) -> Array:
+        count, points_m = self._settings.particles, self._points_m[claim.model]
+        particles = before.nonzero()[0]
+        weights = before[particles]
+        if len(particles) > count:
+            particles = particles[systematic_resample(weights, count, self._rng)]
+            weights = np.ones(count, np.float32)
+        moves = closeness(points_m[particles], points_m[claim.places], reach_m)
+        arrivals = (weights / (moves.sum(axis=1) + TINY)) @ moves
+        carried = min(mass, 1) * (1 - JUMP_CHANCE)
+        return carried / (float(weights.sum()) + TINY) * arrivals + (1 - carried) / len(claim.places)

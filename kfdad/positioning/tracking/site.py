@@ -1,0 +1,102 @@
+"""One model, with what it has learned since: it weighs what was heard, and takes lessons."""
+
+import numpy as np
+
+from kfdad.positioning.features import LOUDEST_DBM, TINY, Array, Observation, strength, voices
+from kfdad.positioning.model import Model
+from kfdad.positioning.tracking.matcher import CACHE_BYTES, Evidence, Matcher, Matching
+from kfdad.positioning.tracking.window import Average, channel_index
+from kfdad.positioning.upkeep.learner import Learner
+from kfdad.positioning.upkeep.lesson import Lesson
+from kfdad.records import router_of
+
+# Less doubt than this about every access point is not worth the time.
+_MIN_BLIND = 0.1
+
+
+class Site:
+    def __init__(self, model: Model, cache_bytes: int = CACHE_BYTES, stages: Matching | None = None) -> None:
+        self.model, self.matcher = model, Matcher(model, cache_bytes, stages)
+        self._travellers = set(model.travellers)
+        self._ignored_names = {name for label in model.sites for name in label.ignored_names}
+        self.restore(Learner(model))
+
+    def restore(self, learner: Learner) -> None:
+        self.learner = learner
+        # The channel on which each access point was last heard, or 0.
+        self.mhz = np.pad(self.model.networks.mhz, (0, len(learner.grafts.bssids) - len(self.model.bssids)))
+        self._catch_up(amended=True)
+
+    def _catch_up(self, amended: bool) -> None:
+        learner = self.learner
+        if amended:
+            self.matcher.amend(learner.amendments)
+            self._index = {learner.grafts.bssids[ap]: ap for ap in np.flatnonzero(learner.usable).tolist()}
+        doubt = learner.absences.chances() * learner.usable
+        self._doubt = doubt if doubt.max() > _MIN_BLIND else None
+        self.correction_db = np.full(len(doubt), learner.card.offset_db, np.float32)
+        self.correction_db[: len(self.model.bssids)] += learner.card.correction_db
+
+    def observe(self, average: Average) -> Observation | None:
+        """As the survey's card would have heard it on the survey's day; None if the site knows none of it."""
+        numbers = [self._index.get(bssid, -1) for bssid in average.bssids]
+        aps, dbm, presence, mhz = np.array(numbers, np.intp), average.dbm, average.presence, average.mhz
+        strangers = stranger_loudness = 0.0
+        if -1 in numbers:
+            known = aps >= 0
+            if not known.any():
+                return None
+            strangers, stranger_loudness = self._strangers(average, known)
+            aps, dbm, presence, mhz = aps[known], dbm[known], presence[known], mhz[known]
+        if mhz.all():
+            self.mhz[aps] = mhz
+        blind = self._doubt
+        if average.listened is not None or average.masked:
+            blind = np.maximum(1 - self._listened(average), 0 if blind is None else blind)
+        if blind is not None:
+            blind = blind.copy()
+            blind[aps] = 0
+        dbm, router = np.minimum(dbm - self.correction_db[aps], LOUDEST_DBM), self.learner.amendments.router[aps]
+        return Observation(aps, router, dbm, presence, voices(router, presence), blind, strangers, stranger_loudness)
+
+    def _strangers(self, average: Average, known: Array) -> tuple[float, float]:
+        """How many unknown routers were heard, and their share of the signal."""
+        strange = [each for each in (~known).nonzero()[0].tolist() if not self._ignores(average, each)]
+        routers = dict(
+            zip((router_of(average.bssids[each]) for each in strange), average.presence[strange].tolist(), strict=True)
+        )
+        features = average.presence * strength(average.dbm, 2)
+        loudness = float(features[strange].sum())
+        return sum(routers.values()), loudness / (loudness + float(features @ known) + TINY)
+
+    def _ignores(self, average: Average, network: int) -> bool:
+        bssid = average.bssids[network]
+        return bssid in self._travellers or average.ssids.get(bssid) in self._ignored_names
+
+    def _listened(self, average: Average) -> Array:
+        """[access points] the share of the scans in which it would have been a reading."""
+        listened = np.ones(len(self.mhz), np.float32)
+        if average.listened is not None:
+            listened = average.listened[channel_index(self.mhz)]
+        index = self.learner.grafts.index
+        listened[[index[bssid] for bssid in average.masked if bssid in index]] = 0
+        return listened
+
+    def recognised(self, average: Average) -> None:
+        """The laptop heard this somewhere in the building."""
+        self._catch_up(self.learner.notice(average.bssids, average.presence * strength(average.dbm, 2)))
+
+    def teach(self, average: Average, evidence: Evidence, place: int) -> None:
+        """The laptop heard this at a place that is settled."""
+        cluster, levels = evidence.cluster, evidence.cluster.levels
+        expected = cluster.aps, levels.dbm[:-1, evidence.best], levels.presence[:-1, evidence.best], levels.strength
+        kept = [each for each in range(len(average.bssids)) if not self._ignores(average, each)]
+        heard = [average.bssids[each] for each in kept], average.ssids, average.dbm[kept], average.presence[kept]
+        worth, offset_db = average.scans / (average.scans + 1), evidence.fit.offset_db
+        amended = self.learner.learn(
+            Lesson(place, cluster.places, worth, *heard, self._listened(average), offset_db, *expected)
+        )
+        for bssid, mhz in zip(average.bssids, average.mhz.tolist(), strict=True) if average.mhz.any() else ():
+            if bssid not in self._index and (ap := self.learner.grafts.index.get(bssid)) is not None:
+                self.mhz[ap] = mhz
+        self._catch_up(amended)

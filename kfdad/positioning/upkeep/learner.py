@@ -1,0 +1,142 @@
+"""Learn from settled fixes, with no labels. The survey itself is never changed.
+
+Learning must not feed on itself. So new access points are grafted on all the time, but held in reserve: they
+get a say in a fix only where the survey's own have largely gone. Until then, every lesson rests on the survey alone.
+"""
+
+import numpy as np
+
+from kfdad.positioning.amendments import Amendments, Cells
+from kfdad.positioning.features import LOUDEST_DBM, TINY, Array, is_pocketed, strength
+from kfdad.positioning.model import Model
+from kfdad.positioning.upkeep.absences import Absences
+from kfdad.positioning.upkeep.card import Card
+from kfdad.positioning.upkeep.grafts import Grafts
+from kfdad.positioning.upkeep.lesson import Lesson
+from kfdad.records import router_of
+
+# A network is enrolled once this share of a stay's scans heard it, and adopted after this many lessons.
+_ENROLLING_PRESENCE = 0.3
+_ADOPTING_LESSONS = 3.0
+# A cell is as good as a surveyed place after this many lessons.
+_FULL_LESSONS = 6.0
+# A scan that is this much fainter throughout explains its own silences: it may be from the floor above.
+_FAINT_SCAN_DB = -5.0
+# Fitting clusters anew is costly, so it waits until this share of one has changed, or the card's hearing by this much.
+_STALE_SHARE = 0.08
+_STALE_DB = 3.0
+# Until then, a gone network already counts against no place, so dropping it is this much less urgent.
+_GONE_URGENCY = 0.3
+# What a silence adds to a cluster, in features: about that of a reading at -95 dBm.
+_SILENCE_WORTH = 0.02
+
+
+class Learner:
+    def __init__(self, model: Model) -> None:
+        self._model, self._surveyed, networks = model, len(model.bssids), model.networks
+        self.card, self.grafts = Card(model), Grafts(model)
+        spare = len(self.grafts.bssids) - self._surveyed
+        self.absences = Absences(np.pad(networks.gone_chance, (0, spare)))
+        # Those that some of the survey could not have heard.
+        self.short_lived = np.pad(np.isfinite(networks.born_s) | np.isfinite(networks.died_s), (0, spare))
+        self._is_new = np.arange(len(self.grafts.bssids)) >= self._surveyed
+        self._travels = np.isin(self.grafts.bssids, model.travellers)
+        self.lessons = 0  # since the start, of any kind
+        self.review()
+
+    def learn(self, lesson: Lesson) -> bool:
+        """True if the amendments have changed."""
+        self.lessons += 1
+        aps = self._numbers(lesson)
+        presence, dbm = np.zeros((2, len(self.grafts.bssids)), np.float32)
+        presence[aps[aps >= 0]], dbm[aps[aps >= 0]] = lesson.presence[aps >= 0], lesson.dbm[aps >= 0]
+        area = self.card.area_of(lesson.place)
+        own = (lesson.aps < self._surveyed) & (presence[lesson.aps] > 0)
+        weight = lesson.worth * lesson.expected_presence[own] * presence[lesson.aps[own]]
+        self.card.heard(lesson.dbm)
+        self.card.vote(area, lesson.aps[own], dbm[lesson.aps[own]], lesson.expected_dbm[own], 2 * weight)
+        if lesson.offset_db > _FAINT_SCAN_DB:
+            margin_db, worth = lesson.expected_dbm - self.card.floor_dbm, lesson.worth * lesson.listened[lesson.aps]
+            self.absences.expected(area, lesson.aps, lesson.expected_presence, margin_db, worth)
+        self.absences.heard(aps[aps >= 0])
+        self._graft(lesson, presence, np.minimum(dbm - self.card.offset_db, LOUDEST_DBM))
+
+        dropped = lesson.cluster_strength @ self.absences.gone[lesson.aps] / (lesson.cluster_strength.sum() + TINY)
+        deafness_db = max(self.card.deaf_below_dbm, -110) - max(self.amendments.deaf_below_dbm, -110)
+        stale = self._backlog + _GONE_URGENCY * dropped > _STALE_SHARE or abs(deafness_db) > _STALE_DB
+        if stale:
+            self.review()
+        return bool(stale)
+
+    def notice(self, bssids: list[str], features: Array) -> bool:
+        """These are back, wherever in the site they were heard. True if the amendments have changed."""
+        self.lessons += 1
+        aps = np.array([self.grafts.index.get(bssid, -1) for bssid in bssids], np.intp)
+        self.absences.heard(aps[aps >= 0])
+        stale = features @ ((aps >= 0) & self.amendments.gone[aps]) > _STALE_SHARE * features.sum()
+        if stale:
+            self.review()
+        return bool(stale)
+
+    def adopted(self) -> Array:
+        """[access points] new ones that have been heard often enough, and that say something of place."""
+        cells, count = self.grafts.cells, len(self.grafts.bssids)
+        heard = cells.take(cells.presence > _ENROLLING_PRESENCE)
+        return self._is_new & (self.grafts.heard >= _ADOPTING_LESSONS) & ~is_pocketed(heard.ap, heard.dbm, count)
+
+    def review(self) -> None:
+        """Bring the amendments up to date with all that has been learned."""
+        cells, gone = self.grafts.cells, self.absences.gone
+        self.lost_share = np.zeros(len(self._model.places.room))
+        if gone.any():
+            surveyed, lost = self.routers_by_place()
+            self.lost_share = lost / (surveyed + TINY)
+        # A new network is needed if the places that hear it have lost much.
+        heard = cells.weight * cells.presence
+        loss = np.bincount(cells.ap, heard * self.lost_share[cells.place], len(gone)) / (self.grafts.heard + TINY)
+        in_use = ~self._is_new | (self.adopted() & (loss >= self._model.settings.reserve_share))
+        grafts = cells.take(in_use[cells.ap])
+        grafts = grafts._replace(weight=np.minimum(grafts.weight / _FULL_LESSONS, 1))
+        self.amendments = Amendments(self.routers(), gone, grafts, self.card.deaf_below_dbm)
+        self.usable, self._backlog = in_use & ~gone & ~self._travels, 0.0
+
+    def routers_by_place(self) -> tuple[Array, Array]:
+        """[places] how many routers each was surveyed with, and how many of those are probably gone."""
+        prints, router = self._model.fingerprints, self._model.networks.router
+        place = prints.place[prints.row_of_entry()]
+        voice = prints.presence / np.bincount(router)[router[prints.ap]] / np.bincount(prints.place)[place]
+        lost = voice * self.absences.suspected[prints.ap]
+        return np.bincount(place, voice, len(self.lost_share)), np.bincount(place, lost, len(self.lost_share))
+
+    def routers(self) -> Array:
+        """[access points] the same number for all networks of one router."""
+        first: dict[str, int] = {}
+        new = enumerate(self.grafts.bssids[self._surveyed :], self._surveyed)
+        return np.append(self._model.networks.router, [first.setdefault(router_of(bssid), ap) for ap, bssid in new])
+
+    def _numbers(self, lesson: Lesson) -> Array:
+        """Of the networks heard, with new ones enrolled; -1 for those that are not."""
+        aps = np.array([self.grafts.index.get(bssid, -1) for bssid in lesson.bssids], np.intp)
+        new = np.flatnonzero((aps < 0) & (lesson.presence > _ENROLLING_PRESENCE)).tolist()
+        if new:
+            worth = self.grafts.heard * (1 - self.absences.chances())
+            worth[self.usable], worth[aps[aps >= 0]] = np.inf, np.inf
+            numbers = self.grafts.enrol([lesson.bssids[each] for each in new], worth)
+            aps[new[: len(numbers)]] = numbers
+            enrolled = (self.grafts.bssids[ap] for ap in numbers.tolist())
+            self.grafts.names.update((bssid, name) for bssid in enrolled if (name := lesson.ssids.get(bssid)))
+        return aps
+
+    def _graft(self, lesson: Lesson, presence: Array, dbm: Array) -> None:
+        """Silence is grafted too, for the networks that are heard nearby."""
+        wanted = presence > 0
+        wanted[self.grafts.heard_at(lesson.nearby)] = wanted[lesson.aps] = True
+        weight = lesson.worth * np.maximum(lesson.listened, presence)
+        aps = np.flatnonzero(wanted & (self._is_new | self.short_lived) & ~self.absences.suspected & (weight > 0))
+        if not len(aps):
+            return
+        cells = self.grafts.add(Cells(np.full(len(aps), lesson.place), aps, weight[aps], presence[aps], dbm[aps]))
+        needed = self.short_lived[cells.ap] | (self.lost_share[lesson.place] >= self._model.settings.reserve_share)
+        growing = needed & (cells.weight < _FULL_LESSONS + 1)
+        gain = growing @ (cells.presence * strength(cells.dbm, 2) + _SILENCE_WORTH) * lesson.worth / _FULL_LESSONS
+        self._backlog += gain / (lesson.cluster_strength.sum() + TINY)
