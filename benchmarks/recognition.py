@@ -69,7 +69,7 @@ def examples(public):
     else:
         found = _examples(model, test, (0.7, 0, 0)) + _examples(model, trials.dropouts(test), (0.15, 0, 0))
         if len(trials.routers_by_loudness(public.survey)) >= 8:
-            found += _examples(model, trials.loudest_replaced(public.survey, test), (0.12, 0, 0))
+            found += _examples(model, trials.loudest_replaced(public.survey, test), (0.25, 0, 0))
         stays = enumerate(stays_elsewhere(public, 20))
         away = [scan._replace(time=scan.time + 1e3 * n) for n, stay in stays for scan in stay]
         for without in gaps:

@@ -42,7 +42,7 @@ def churn(scans):
 
 def dropouts(scans):
     """A quarter of the readings are missing."""
-    rng = random.Random(1)
+    rng = random.Random(0)
     return [scan._replace(readings=tuple(each for each in scan.readings if rng.random() > 0.25)) for scan in scans]
 
 

@@ -29,7 +29,7 @@ class Amendments(NamedTuple):
     """New access points take the numbers after the survey's."""
 
     router: Array  # [access points]
-    gone: Array  # [access points]
+    dropped: Array  # [access points] gone, or held in reserve
     grafts: Cells  # a weight of 1 is as good as a surveyed place
     deaf_below_dbm: float
 

@@ -57,13 +57,15 @@ def is_pocketed(ap: Array, dbm: Array, count: int) -> Array:
 
 def strength(dbm: Array, power: float) -> Array:
     """Zero for silence and about one beside an access point."""
-    return (np.maximum(dbm - SILENT_DBM, 0) / _UNIT_DB) ** power
+    return (np.maximum(dbm - SILENT_DBM, 0) * (1 / _UNIT_DB)) ** power
 
 
 def closeness(rows_m: Array, columns_m: Array, width_m: float) -> Array:
     """[rows, columns] a Gaussian of the distance between points that are given as x + iy."""
-    distances_m = np.abs((rows_m[:, None] - columns_m).astype(np.complex64))
-    return np.exp(np.maximum(distances_m**2 * (-0.5 / width_m**2), -50))  # capped: subnormal numbers are slow
+    offsets_m = (rows_m[:, None] - columns_m).astype(np.complex64)
+    return np.exp(
+        np.maximum((offsets_m.real**2 + offsets_m.imag**2) * (-0.5 / width_m**2), -50)
+    )  # capped: subnormal numbers are slow
 
 
 def sorensen(features: Array, columns: Array, column_totals: Array) -> Array:

@@ -22,7 +22,7 @@ class Projection(NamedTuple):
     bias: Array  # [outputs]
 
     def __call__(self, kernel_values: Array) -> Array:
-        return kernel_values @ self.weights + self.bias
+        return kernel_values.dot(self.weights) + self.bias
 
 
 def regularised_inverse(kernel: Array, ridge: float) -> Array:

@@ -18,8 +18,9 @@ _MAX_PROBABILITY = 0.99
 _MIN_LISTED = 0.01
 # In a site of both points and bare rooms, each kind is reported if it has a place with these odds against the best.
 _MIN_ODDS = 0.15
-_MEDIAN_STEPS = 3
-_MEDIAN_SOFTENING_M = 1.0
+# A stay's first scans are the likeliest to be unknown by mistake, so that answer stands less firmly than a place.
+_LOYALTY_TO_UNKNOWN = 0.5
+_MEDIAN_STEPS = 2
 _SURVEYED_BLURS = 1.5  # surveyed space reaches about this far beyond a place
 # From a quantile regression of the errors on the public sets.
 _LEAST_M = 1.0
@@ -56,22 +57,22 @@ def best_point(model: Model, places: Array, probability: Array) -> Point | None:
         floors = model.places.floor[places]
         on_floor = floors == np.bincount(floors, probability).argmax()
         places, points_m, probability = places[on_floor], points_m[on_floor], probability[on_floor]
-    weights = probability / probability.sum()
-    point_m = complex(weights @ points_m)
+    weights = probability / float(probability.sum())
+    point_m = complex(weights.dot(points_m))
     distances_m = np.abs(points_m - point_m)
     # Weiszfeld's iteration. Between two likely corridors the mean is in neither.
     for _ in range(_MEDIAN_STEPS if model.settings.estimate == "median" else 0):
-        pull = weights / np.hypot(distances_m, _MEDIAN_SOFTENING_M)
-        point_m = complex(pull @ points_m / pull.sum())
+        pull = weights / np.hypot(distances_m, model.settings.blur_m)
+        point_m = complex(pull.dot(points_m)) / float(pull.sum())
         distances_m = np.abs(points_m - point_m)
     nearest = distances_m.argmin()
     if distances_m[nearest] > _SURVEYED_BLURS * model.settings.blur_m + model.settings.cell_m:
         # An even split between two wings: choose one, and let the spread tell of the other.
-        nearest = (weights / (distances_m + _MEDIAN_SOFTENING_M)).argmax()
+        nearest = (weights / (distances_m + model.settings.blur_m)).argmax()
         point_m = complex(points_m[nearest])
         distances_m = np.abs(points_m - point_m)
     # Roots, so that a small chance of being far away does not make a large spread.
-    return Point(point_m, int(places[nearest]), float(weights @ np.sqrt(distances_m)) ** 2)
+    return Point(point_m, int(places[nearest]), float(weights.dot(np.sqrt(distances_m))) ** 2)
 
 
 def radius_m(settings: Settings, spread_m: float, evidence: Evidence | None) -> float:
@@ -108,24 +109,26 @@ def answer(time: float, model: Model, belief: Whereabouts, evidence: Evidence | 
         ranked = np.argsort(-chances[:-1], kind="stable")[:LISTED_ROOMS].tolist()
         rooms = {model.rooms[each]: _rounded(float(chances[each])) for each in ranked if chances[each] >= _MIN_LISTED}
         if rooms and chances[ranked[0]] >= chances[-1]:
-            room = max(ranked[: len(rooms)], key=lambda each: chances[each] * loyalty ** (model.rooms[each] == last.room))
+            room = max(
+                ranked[: len(rooms)], key=lambda each: chances[each] * loyalty ** (model.rooms[each] == last.room)
+            )
             chance = float(chances[room])
     if point := best_point(model, places, probability):
         place, chance = point.place, surveyed
     else:
         place = int(places[(probability * (model.places.room[places] == room)).argmax()])
     site = model.sites[model.places.site[place]]
-    if chance * loyalty ** (1 if last.state == 'located' else -1) <= 1 - surveyed:
+    if chance * loyalty ** (1 if last.state == "located" else -_LOYALTY_TO_UNKNOWN) <= 1 - surveyed:
         name = site.name if surveyed + unsurveyed > 0.5 else None
         return Answer(Fix(time, "unknown", site=name, rooms=rooms or None), place, chance)
 
-    floor = int(model.places.floor[place])
-    fix = Fix(time, "located", site=site.name, floor=model.floors[floor] if floor >= 0 else None, rooms=rooms or None)
-    if room >= 0:
-        fix = fix._replace(room=model.rooms[room], room_probability=rooms[model.rooms[room]])
+    x = y = radius = latitude = longitude = None
     if point:
         x, y = round(point.point_m.real, 2), round(point.point_m.imag, 2)
-        latitude, longitude = site.geo.to_degrees(x, y) if site.geo else (None, None)
         radius = round(radius_m(model.settings, point.spread_m, evidence), 2)
-        fix = fix._replace(x=x, y=y, radius_m=radius, latitude=latitude, longitude=longitude)
+        if site.geo:
+            latitude, longitude = site.geo.to_degrees(x, y)
+    floor = model.floors[number] if (number := model.places.floor[place]) >= 0 else None
+    name, share = (model.rooms[room], rooms[model.rooms[room]]) if room >= 0 else (None, None)
+    fix = Fix(time, "located", None, site.name, floor, x, y, radius, name, share, latitude, longitude, rooms or None)
     return Answer(fix, place, chance)

@@ -22,11 +22,12 @@ from kfdad.positioning.tracking.window import Stay
 JUMP_CHANCE = 0.05
 _WALKING_M_S = 1.5
 # A stay has no inertia for its first scans, and far more once it has outlasted the window: 0.8 becomes 0.97.
-_FRESH_SCANS = 2
+_FRESH_SCANS = 3
 _LONG_REST = 0.14
 # The weight of each stay in the habit.
 _RECENCY = 0.4
-_NEGLIGIBLE = 1e-4
+_NEGLIGIBLE = 2e-5
+_UNDERFLOW = 1e-30
 
 
 class Claim(NamedTuple):
@@ -52,23 +53,25 @@ class Whereabouts(NamedTuple):
 
 def systematic_resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
     """Indexes of `count` draws; each occurs count * weight times, rounded up or down."""
-    edges = np.cumsum(weights, dtype=float)
-    return np.searchsorted(edges, (rng.random() + np.arange(count)) * (edges[-1] / count))
+    edges = weights.cumsum(dtype=float)
+    step = float(edges[-1]) / count
+    return edges.searchsorted(np.arange(count) * step + rng.random() * step)
 
 
 class Belief:
     def __init__(self, models: Sequence[Model], settings: Settings) -> None:
-        self._settings, self._memories = settings, [model.settings.memory for model in models]
+        self._settings, self._tuned = settings, [model.settings for model in models]
         self._points_m = [model.places.laid_out_m() for model in models]
         # Each model's places are followed by its unsurveyed part. The last state is elsewhere.
         self._start = np.cumsum([0, *(len(points) + 1 for points in self._points_m)]).tolist()
         self._history = np.zeros((settings.window_scans + 1, self._start[-1] + 1), np.float32)
-        # By length of stay.
-        self._inertia = settings.inertia * np.maximum(1 - _FRESH_SCANS / np.arange(1, settings.window_scans + 1), 0)
-        self._inertia[-1] = settings.inertia**_LONG_REST * (settings.window_scans > _FRESH_SCANS)
-        self._habit_weights = [model.settings.habit for model in models]
+        # For each model, by length of stay.
+        grown = np.maximum(1 - _FRESH_SCANS / np.arange(1, settings.window_scans + 1), 0)
+        self._inertia = [
+            np.append(each.inertia * grown[:-1], each.inertia**_LONG_REST * (grown[-1] > 0)) for each in self._tuned
+        ]
         self._habits = np.zeros(len(models))
-        self._steps = 0
+        self._steps, self._loyalty = 0, 1.0
         self._rng = np.random.default_rng(0)
         self._seed = self._rng.bit_generator.state
         self.reset()
@@ -95,42 +98,49 @@ class Belief:
         claims = [self._by_habit(claim) for claim in claims]
         # To each model, another's places are elsewhere or unsurveyed. So those two together are the common measure.
         nowhere = 1 + sum(claim.unsurveyed for claim in claims)
-        now[-1] = (1 if before is None else (before[-1] + anew) ** self._settings.memory) / nowhere
+        now[-1] = (1 if before is None else (float(before[-1]) + anew) ** self._settings.memory) / nowhere
         for claim in claims:
             first, last = self._start[claim.model], self._start[claim.model + 1] - 1
-            weights, surveyed, unsurveyed = claim.likelihood, claim.surveyed / (1 + claim.unsurveyed), claim.unsurveyed / nowhere
+            weights, surveyed, unsurveyed = (
+                claim.likelihood,
+                claim.surveyed / (1 + claim.unsurveyed),
+                claim.unsurveyed / nowhere,
+            )
             if before is not None:
                 # Consecutive stays err together, so the past counts for less than Bayes would have it.
-                memory, mass = self._memories[claim.model], float(before[first:last].sum())
+                memory, mass = self._tuned[claim.model].memory, float(before[first:last].sum())
                 weights = weights * self._predict(claim, before[first:last], mass, reach_m) ** memory
                 surveyed *= (mass + anew) ** memory
-                unsurveyed *= (before[last] + anew) ** memory
+                unsurveyed *= (float(before[last]) + anew) ** memory
             now[first + claim.places], now[last] = weights * (surveyed / float(weights.sum())), unsurveyed
         now /= float(now.sum())
         self._loyalty = 1.0
         if self._steps:
             # The last belief stands if this scan was a glitch. At rest it is also a second opinion on the same stay:
             # the mean of the two is no surer than either, and wavers less.
-            kept = stay.glitch + (1 - stay.glitch) * float(stay.lengths @ self._inertia)
-            now += kept * (self._latest - now)
+            inertia = max((float(stay.lengths.dot(self._inertia[claim.model])) for claim in claims), default=0)
+            kept = stay.glitch + (1 - stay.glitch) * inertia
+            if kept:
+                now += kept * (self._latest - now)
             self._loyalty = self._settings.loyalty**kept
         self._history[self._steps % len(self._history)] = now
         self._steps += 1
 
     def _by_habit(self, claim: Claim) -> Claim:
         """It moves weight within a site, and leaves the odds against elsewhere alone."""
-        unsurveyed = claim.unsurveyed * math.exp(self._habit_weights[claim.model] * self._habits[claim.model])
+        unsurveyed = claim.unsurveyed * math.exp(self._tuned[claim.model].habit * self._habits[claim.model])
         scale = (claim.surveyed + claim.unsurveyed) / (claim.surveyed + unsurveyed)
         return Claim(claim.model, claim.places, claim.likelihood, scale * claim.surveyed, scale * unsurveyed)
 
     def likeliest(self) -> Whereabouts | None:
-        masses = np.add.reduceat(self._latest, self._start)[:-1]
-        if not masses.any():
+        masses = np.add.reduceat(self._latest, self._start).tolist()[:-1]
+        if not any(masses):
             return None
-        model = int(masses.argmax())
+        model = masses.index(max(masses))
         own = self._latest[self._start[model] : self._start[model + 1]]
-        places = (own[:-1] > _NEGLIGIBLE * own[:-1].max() + 1e-30).nonzero()[0]
-        return Whereabouts(model, places, own[places], float(masses[model] - own[-1]), float(own[-1]), self._loyalty)
+        unsurveyed, surveyed = float(own[-1]), float(own[:-1].sum())
+        places = (own[:-1] > _NEGLIGIBLE * surveyed + _UNDERFLOW).nonzero()[0]
+        return Whereabouts(model, places, own[places], surveyed, unsurveyed, self._loyalty)
 
     @property
     def _latest(self) -> Array:
@@ -138,21 +148,21 @@ class Belief:
 
     def _before(self, lengths: Array) -> Array | None:
         """The belief when the stay began. It lacks the chance that this was before the first scan."""
-        known = min(self._steps, len(lengths))
-        if not known:
+        if not self._steps:
             return None
-        weights = np.zeros(len(self._history), np.float32)
-        weights[(self._steps - 1 - np.arange(known)) % len(weights)] = lengths[:known]
-        return weights @ self._history
+        if lengths[0] == 1:
+            return self._latest
+        known, weights = min(self._steps, len(lengths)), np.zeros(len(self._history), np.float32)
+        weights[self._steps % len(weights) - 1 - np.arange(known)] = lengths[:known]
+        return weights.dot(self._history)
 
     def _predict(self, claim: Claim, before: Array, mass: float, reach_m: float) -> Array:
         count, points_m = self._settings.particles, self._points_m[claim.model]
-        particles = before.nonzero()[0]
-        weights = before[particles]
-        if len(particles) > count:
-            particles = particles[systematic_resample(weights, count, self._rng)]
-            weights = np.ones(count, np.float32)
+        if len(before) > count and mass > _UNDERFLOW:
+            particles, weights = systematic_resample(before, count, self._rng), np.ones(count, np.float32)
+        else:
+            particles, weights = np.arange(len(before))[:count], before[:count]
         moves = closeness(points_m[particles], points_m[claim.places], reach_m)
-        arrivals = (weights / (moves.sum(axis=1) + TINY)) @ moves
+        arrivals = (weights / (moves.sum(axis=1) + TINY)).dot(moves)
         carried = min(mass, 1) * (1 - JUMP_CHANCE)
         return carried / (float(weights.sum()) + TINY) * arrivals + (1 - carried) / len(claim.places)

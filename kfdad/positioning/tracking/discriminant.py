@@ -34,12 +34,13 @@ class Discriminant:
         self._settings, self._aps = settings, tables.aps
         presence, dbm, self._known = tables.fingerprints
         self._used = _shared_aps(presence @ tables.membership) if settings.shared_aps_only else None
-        self._features = presence * strength(dbm, settings.power)
+        self._features = presence**settings.presence_power * strength(dbm, settings.power)
         if self._used is not None:
             self._features *= self._used[:, None]
         # What counts towards a fingerprint's total.
         self._counted = self._features if self._known is None else self._features * self._known
         self._totals = self._counted.sum(axis=0)
+        self._partly_known = np.zeros(0, bool) if self._known is None else (self._known < 1).any(axis=1)
         self._variance = max(2 * float(self._features.var(axis=1).sum()), _MIN_VARIANCE)
 
         kernel = self.kernel_matrix()
@@ -54,28 +55,36 @@ class Discriminant:
 
     def kernel_matrix(self) -> Array:
         """[fingerprints, fingerprints]"""
-        totals = np.broadcast_to(self._totals, (len(self._totals),) * 2)
-        if self._known is not None:
-            totals = self._known.T @ self._counted
-        kernel = []
+        if self._settings.kernel == "gaussian":
+            return np.array([self._kernel(column, self._features, None, self._totals) for column in self._features.T])
+        # [i, j] fingerprint j's total, over what i could have heard
+        totals = self._totals[None] if self._known is None else self._known.T @ self._counted
+        gain = self._gain(totals, totals.T)
+        shared = np.zeros(gain.shape, np.float32)
         for number, column in enumerate(np.ascontiguousarray(self._features.T)):
             rows = column.nonzero()[0]
-            known = None if self._known is None else self._known[rows] * self._known[rows, number, None]
-            kernel.append(self._kernel(column[rows], self._features[rows], known, totals[number]))
-        return (np.array(kernel) + np.transpose(kernel)) / 2
+            common = np.minimum(self._features[rows, number:], column[rows, None] * gain[number, number:])
+            if self._known is None:
+                shared[number, number:] = common.sum(axis=0)
+            else:
+                shared[number, number:] = self._known[rows, number] @ (common * self._known[rows, number:])
+        kernel = self._likeness(shared, totals + totals.T * gain)
+        return np.triu(kernel) + np.triu(kernel, 1).T
 
     def compare(self, rows: Array, seen: Observation) -> Likeness:
         settings = self._settings
-        features = seen.presence * strength(seen.dbm, settings.power)
+        features = seen.presence**settings.presence_power * strength(seen.dbm, settings.power)
         if self._used is not None:
             features *= self._used[rows]
-        columns, known, totals = self._features[rows], None if self._known is None else self._known[rows], self._totals
+        columns, known, totals = self._features.take(rows, axis=0), None, self._totals
+        if self._known is not None and self._partly_known[rows].any():
+            known = self._known.take(rows, axis=0)
         if seen.blind is not None:
-            totals = np.maximum(totals - seen.blind[self._aps] @ self._counted[:-1], 0)
+            totals = np.maximum(totals - seen.blind[self._aps].dot(self._counted[:-1]), 0)
         values = self._kernel(features, columns, known, totals)
         # If even the nearest fingerprint has much that the scan lacks, the scan was cut short or routers are gone.
         nearest = values.argmax()
-        lacking = 1 - float(self._counted[rows, nearest].sum()) / (float(totals[nearest]) + TINY)
+        lacking = 1 - float(self._counted[:, nearest][rows].sum()) / (float(totals[nearest]) + TINY)
         excused = min(settings.leniency * (lacking - _USUALLY_LACKING), _MAX_EXCUSED)
         if excused < _MIN_EXCUSED:
             return Likeness(values, values, 0.0)
@@ -89,22 +98,31 @@ class Discriminant:
             return scores - scores.max()
         return np.log(np.maximum(scores, _MIN_SCORE * max(float(scores.max()), _MIN_SCORE)))
 
-    def novelty(self, likeness: Likeness) -> float:
+    def novelty(self, kernel_values: Array) -> float:
         """From 0 to 1: the variance that a Gaussian process on the fingerprints leaves at the scan."""
-        return 1 - float(likeness.strict @ self._precision @ likeness.strict)
+        return 1 - float((kernel_values.dot(self._precision)).dot(kernel_values))
 
     def _kernel(self, features: Array, columns: Array, known: Array | None, totals: Array) -> Array:
         """Over the access points that both sides could have heard. The tables hold only those that the scan did."""
         settings = self._settings
         if settings.kernel == "gaussian":
             squares = np.einsum("ij,ij->j", self._features, self._features)
-            return np.exp(-settings.gamma * (squares - 2 * features @ columns + features @ features) / self._variance)
-        own_totals = features.sum() if known is None else features @ known
-        # Levelling scales both sides by their totals. Only the ratio matters, so one side takes it all.
-        gain = ((totals + _SLIGHT) / (own_totals + _SLIGHT)) ** settings.levelling
+            return np.exp(
+                -settings.gamma * (squares - (2 * features).dot(columns) + features.dot(features)) / self._variance
+            )
+        own_totals = float(features.sum()) if known is None else features.dot(known)
+        gain = self._gain(totals, own_totals)
         shared = np.minimum(columns, features[:, None] * gain)
         shared = shared.sum(axis=0) if known is None else np.einsum("ij,ij->j", shared, known)
-        return np.exp((shared / (totals + own_totals * gain + _SLIGHT) - 0.5) * (2 * settings.gamma))
+        return self._likeness(shared, totals + own_totals * gain)
+
+    def _gain(self, totals: Array, own_totals: Array | float) -> Array:
+        """Levelling scales both sides by their totals. Only the ratio matters, so one side takes it all."""
+        return ((totals + _SLIGHT) / (own_totals + _SLIGHT)) ** self._settings.levelling
+
+    def _likeness(self, shared: Array, both: Array) -> Array:
+        """exp(-gamma * Sørensen distance)"""
+        return np.exp((shared / (both + _SLIGHT) - 0.5) * (2 * self._settings.gamma))
 
 
 def _shared_aps(presence: Array) -> Array:

@@ -32,6 +32,7 @@ class LevelMap:
         self._scatter_db, self.offset_prior, self._aps = settings.scatter_db, settings.offset_prior, tables.aps
         self.strength = (self.presence * strength(self.dbm, 2)).sum(axis=1)[:-1]
         known = np.ones_like(self.dbm) if self.known is None else self.known
+        self._partly_known = (known < 1).any(axis=1)
         places = known.sum(axis=1) + TINY
         self.mean_dbm = (known * self.dbm).sum(axis=1) / places
         squares = (known * (self.dbm - self.mean_dbm[:, None]) ** 2).sum(axis=1)
@@ -53,12 +54,12 @@ class LevelMap:
 
     def fit(self, rows: Array, seen: Observation) -> Array:
         """[places] the log likelihood of the levels heard, whatever the card's gain."""
-        residual_db = seen.dbm[:, None] - self.dbm[rows]
-        presence = self.presence[rows]
-        residual_db -= seen.voice @ (presence * residual_db) / (seen.voice @ presence + self.offset_prior)
+        residual_db = seen.dbm[:, None] - self.dbm.take(rows, axis=0)
+        presence = self.presence.take(rows, axis=0)
+        residual_db -= seen.voice.dot(presence * residual_db) / (seen.voice.dot(presence) + self.offset_prior)
         # Student's t, so that one wild reading counts little.
-        surprise = np.log((residual_db / self._scatter_db) ** 2 + 1)
-        if self.known is not None:
+        surprise = np.log(residual_db * residual_db * self._scatter_db**-2 + 1)
+        if self.known is not None and self._partly_known[rows].any():
             typical = math.log1p((_TYPICAL_ERROR_DB / self._scatter_db) ** 2)
             surprise = typical + self.known[rows] * (surprise - typical)
-        return seen.voice @ surprise * (-_WORTH / (float(seen.voice.sum()) + 1) ** _TEMPERING)
+        return seen.voice.dot(surprise) * (-_WORTH / (float(seen.voice.sum()) + 1) ** _TEMPERING)

@@ -79,6 +79,7 @@ class Matcher:
 
     def amend(self, amendments: Amendments) -> None:
         self._amendments = amendments
+        self._grafted = bool((amendments.grafts.ap >= len(self.model.bssids)).any())
         self.selector = self._stages.selector(self.model, amendments)
         self._cache: dict[int, Cluster] = {}  # least recently used first
 
@@ -98,7 +99,7 @@ class Matcher:
 
     def _fit(self, number: int) -> Cluster:
         tables, settings = tabulate_cluster(self.model, number, self._amendments), self.model.settings
-        row_of_ap = np.full(len(self._amendments.gone), len(tables.aps), np.int32)
+        row_of_ap = np.full(len(self._amendments.dropped), len(tables.aps), np.int32)
         row_of_ap[tables.aps] = np.arange(len(tables.aps))
         stages = self._stages.discriminant(tables, settings), self._stages.level_map(tables, settings)
         return Cluster(tables.places, tables.aps, row_of_ap, *stages)
@@ -106,7 +107,7 @@ class Matcher:
     def weigh(self, seen: Observation) -> Evidence:
         compared, scores = [], []
         grafted = 0.0
-        if len(self._amendments.grafts.ap):
+        if self._grafted:
             grafted = float(seen.voice @ (seen.aps >= len(self.model.bssids)) / seen.voice.sum())
         trust = 1 - _GRAFT_DISCOUNT * grafted
         for number, weight in self.selector.select(seen):
@@ -118,8 +119,10 @@ class Matcher:
             compared.append((cluster, rows, likeness))
         places, likelihood, winner, best = self.merge(scores, self.model.settings)
         cluster, rows, likeness = compared[winner]
-        fit = measure_fit(seen, cluster.levels, rows, best, cluster.discriminant.novelty(likeness))
         mapped = bool(self._mapped[cluster.places[best]])
+        # Another floor shows most in what is silent there. The next room hears much the same, and shows in the levels.
+        novelty = cluster.discriminant.novelty(likeness.strict if mapped else likeness.lenient)
+        fit = measure_fit(seen, cluster.levels, rows, best, novelty, mapped)
         return Evidence(seen, places, likelihood, scores, cluster, best, mapped, fit, grafted)
 
     def merge(self, scores: Sequence[Scores], settings: Settings) -> tuple[Array, Array, int, int]:

@@ -5,6 +5,7 @@ them, and three logistic regressions turn that into odds. `python -m benchmarks.
 """
 
 import math
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -39,30 +40,31 @@ class Fit(NamedTuple):
     offset_db: float  # how much louder the scan is
 
 
-def measure_fit(seen: Observation, levels: LevelMap, rows: Array, place: int, novelty: float) -> Fit:
-    expected_dbm, presence = levels.dbm[rows, place], levels.presence[rows, place]
+def measure_fit(seen: Observation, levels: LevelMap, rows: Array, place: int, novelty: float, mapped: bool) -> Fit:
+    """What only a room's recognition needs is left at 0 for a point."""
+    expected_dbm, presence = levels.dbm[:, place][rows], levels.presence[:, place][rows]
     weight, compared = seen.voice * (presence + _UNFAMILIAR) ** _FAMILIARITY, 1 - seen.stranger_loudness
-    if levels.known is not None:
-        known, features = levels.known[rows, place], seen.presence * strength(seen.dbm, 2)
-        weight, compared = weight * known, compared * float(features @ known) / (float(features.sum()) + TINY)
+    if levels.known is not None and (known := levels.known[:, place][rows]).min() < 1:
+        features = seen.presence * strength(seen.dbm, 2)
+        weight, compared = weight * known, compared * float(features.dot(known)) / (float(features.sum()) + TINY)
     weight /= float(weight.sum()) + TINY
     familiar, router_weight = seen.voice * presence, np.bincount(seen.router, weight)
     familiar /= float(familiar.sum()) + levels.offset_prior
 
     def misfit(residual_db: Array) -> tuple[float, float]:
         """A move changes all networks of a router alike, whereas another card or another echo does not."""
-        offset_db = float(familiar @ residual_db)
+        offset_db = float(familiar.dot(residual_db))
         router_db = np.bincount(seen.router, weight * residual_db) / (router_weight + TINY) - offset_db
-        return math.log(float(router_weight @ np.log1p((router_db / _MISFIT_DB) ** 2)) + _LEAST_MISFIT), offset_db
+        return math.log(float(router_weight.dot(np.log1p((router_db / _MISFIT_DB) ** 2))) + _LEAST_MISFIT), offset_db
 
     to_place, offset_db = misfit(seen.dbm - expected_dbm)
-    pattern_db, routers = expected_dbm - weight @ expected_dbm, float(seen.voice.sum())
+    pattern_db, routers = expected_dbm - weight.dot(expected_dbm), float(seen.voice.sum())
     expected = levels.expected_routers(place, seen.blind)
     return Fit(
         to_place,
-        misfit(seen.dbm - levels.mean_dbm[rows])[0],
-        math.log(math.sqrt(float(weight @ pattern_db**2)) + _LEAST_DB),
-        math.log(float(weight @ levels.variety_db[rows]) + _LEAST_DB),
+        0.0 if mapped else misfit(seen.dbm - levels.mean_dbm[rows])[0],
+        math.log(math.sqrt(float(weight.dot(pattern_db**2))) + _LEAST_DB),
+        0.0 if mapped else math.log(float(weight.dot(levels.variety_db[rows])) + _LEAST_DB),
         math.log(max(novelty, 0) + _LEAST_NOVELTY),
         math.log(routers + 1),
         seen.strangers / (seen.strangers + routers + TINY),
@@ -78,7 +80,7 @@ def room_terms(fit: Fit, settings: Settings) -> tuple[float, ...]:
 
 
 def point_terms(fit: Fit, settings: Settings) -> tuple[float, ...]:
-    return 1, fit.misfit, fit.contrast, fit.novelty, fit.missing, fit.strangers
+    return 1, fit.misfit, fit.contrast, fit.novelty, fit.missing, fit.strangers, fit.routers
 
 
 def elsewhere_terms(fit: Fit) -> tuple[float, ...]:
@@ -87,15 +89,15 @@ def elsewhere_terms(fit: Fit) -> tuple[float, ...]:
 
 
 def _weighted(weights: tuple[float, ...], terms: tuple[float, ...]) -> float:
-    return min(max(sum(map(math.prod, zip(weights, terms, strict=True))), -_MAX_LOG_ODDS), _MAX_LOG_ODDS)
+    return min(max(sum(map(operator.mul, weights, terms)), -_MAX_LOG_ODDS), _MAX_LOG_ODDS)
 
 
 class Recogniser(NamedTuple):
     """The weights of those terms."""
 
-    room: tuple[float, ...] = (9.03, 2.5, 0.62, -1.24, -1.84, 1.45, -1.98)
-    point: tuple[float, ...] = (7.21, 3.56, -1.75, 6.84, 3.36, -1.24)
-    elsewhere: tuple[float, ...] = (-5.16, 4.88, 3.98, 3.61, -1.95)
+    room: tuple[float, ...] = (9.03, 2.43, 0.83, -1.45, -1.64, 1.39, -2.59)
+    point: tuple[float, ...] = (8.9, 3.69, -1.43, 6.86, 2.72, -1.39, -0.73)
+    elsewhere: tuple[float, ...] = (-5.37, 4.97, 4.06, 3.63, -1.94)
 
     def unsurveyed_log_odds(self, fit: Fit, settings: Settings, mapped: bool) -> float:
         """Against the best place, which is a point if `mapped` and otherwise a room."""

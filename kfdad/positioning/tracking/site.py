@@ -39,16 +39,17 @@ class Site:
 
     def observe(self, average: Average) -> Observation | None:
         """As the survey's card would have heard it on the survey's day; None if the site knows none of it."""
-        numbers = [self._index.get(bssid, -1) for bssid in average.bssids]
+        index = self._index
+        numbers = [index.get(bssid, -1) for bssid in average.bssids]
+        if max(numbers, default=-1) < 0:
+            return None
         aps, dbm, presence, mhz = np.array(numbers, np.intp), average.dbm, average.presence, average.mhz
         strangers = stranger_loudness = 0.0
         if -1 in numbers:
-            known = aps >= 0
-            if not known.any():
-                return None
-            strangers, stranger_loudness = self._strangers(average, known)
+            known = (aps >= 0).nonzero()[0]
+            strangers, stranger_loudness = self._strangers(average, numbers)
             aps, dbm, presence, mhz = aps[known], dbm[known], presence[known], mhz[known]
-        if mhz.all():
+        if mhz[0] and mhz.all():
             self.mhz[aps] = mhz
         blind = self._doubt
         if average.listened is not None or average.masked:
@@ -59,18 +60,21 @@ class Site:
         dbm, router = np.minimum(dbm - self.correction_db[aps], LOUDEST_DBM), self.learner.amendments.router[aps]
         return Observation(aps, router, dbm, presence, voices(router, presence), blind, strangers, stranger_loudness)
 
-    def _strangers(self, average: Average, known: Array) -> tuple[float, float]:
+    def _strangers(self, average: Average, numbers: list[int]) -> tuple[float, float]:
         """How many unknown routers were heard, and their share of the signal."""
-        strange = [each for each in (~known).nonzero()[0].tolist() if not self._ignores(average, each)]
-        routers = dict(
-            zip((router_of(average.bssids[each]) for each in strange), average.presence[strange].tolist(), strict=True)
-        )
-        features = average.presence * strength(average.dbm, 2)
-        loudness = float(features[strange].sum())
-        return sum(routers.values()), loudness / (loudness + float(features @ known) + TINY)
+        features = (average.presence * strength(average.dbm, 2)).tolist()
+        routers, strange, known = {}, 0.0, TINY
+        for bssid, ap, presence, feature in zip(
+            average.bssids, numbers, average.presence.tolist(), features, strict=True
+        ):
+            if ap >= 0:
+                known += feature
+            elif not self._ignores(bssid, average):
+                routers[router_of(bssid)] = presence
+                strange += feature
+        return sum(routers.values()), strange / (strange + known)
 
-    def _ignores(self, average: Average, network: int) -> bool:
-        bssid = average.bssids[network]
+    def _ignores(self, bssid: str, average: Average) -> bool:
         return bssid in self._travellers or average.ssids.get(bssid) in self._ignored_names
 
     def _listened(self, average: Average) -> Array:
@@ -90,7 +94,7 @@ class Site:
         """The laptop heard this at a place that is settled."""
         cluster, levels = evidence.cluster, evidence.cluster.levels
         expected = cluster.aps, levels.dbm[:-1, evidence.best], levels.presence[:-1, evidence.best], levels.strength
-        kept = [each for each in range(len(average.bssids)) if not self._ignores(average, each)]
+        kept = [each for each, bssid in enumerate(average.bssids) if not self._ignores(bssid, average)]
         heard = [average.bssids[each] for each in kept], average.ssids, average.dbm[kept], average.presence[kept]
         worth, offset_db = average.scans / (average.scans + 1), evidence.fit.offset_db
         amended = self.learner.learn(

@@ -33,8 +33,8 @@ class Tables(NamedTuple):
 def tabulate_cluster(model: Model, cluster: int, amendments: Amendments) -> Tables:
     places = model.clusters.places(cluster)
     prints = model.fingerprints.take(np.flatnonzero(np.isin(model.fingerprints.place, places)))
-    prints = prints.keep(~amendments.gone[prints.ap])
-    wanted = np.isin(amendments.grafts.place, places) & ~amendments.gone[amendments.grafts.ap]
+    prints = prints.keep(~amendments.dropped[prints.ap])
+    wanted = np.isin(amendments.grafts.place, places) & ~amendments.dropped[amendments.grafts.ap]
     grafts = amendments.grafts.take(wanted)
     aps = np.union1d(prints.ap, grafts.ap[grafts.presence > 0])
     grafts = grafts.take(np.isin(grafts.ap, aps))

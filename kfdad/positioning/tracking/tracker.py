@@ -23,8 +23,9 @@ FORGET_AFTER_S = 60.0
 # With this chance that the last scan was a glitch or a move, another should follow at once. Failed scans get this many.
 _DOUBTFUL = 0.15
 _RETRIES = 2
-# A stay teaches after this many scans, or when it ends, and only if its place is this sure by this many routers.
-_LESSON_SCANS = 6
+# Shorter stays are a walker's, whose scans teach less often.
+_SHORTEST_STAY_SCANS = 3
+# A stay teaches only if its place is this sure, by more than this many routers.
 _SETTLED = 0.7
 _MIN_ROUTERS = 1.5
 # Its forerunners must have been as sure: on an unsurveyed floor, the odd stay fits by luck.
@@ -57,7 +58,7 @@ class Tracker:
         self._stages = stages or Stages()
         self._lesson: Reasoning | None = None
         self._confidence = _SETTLED
-        self._untaught = 0  # scans since the last lesson
+        self._untaught = 0.0  # scans since the last lesson
         self.set_sites([Site(model, cache_bytes, self._stages.matching) for model in models])
 
     def set_sites(self, sites: Sequence[Site]) -> None:
@@ -97,11 +98,8 @@ class Tracker:
             return self._fix._replace(time=scan.time)
         levels, self._failures = scan.levels(), 0
         if levels != self._levels:
-            if self._untaught >= _LESSON_SCANS:
-                self.learn()
-            self._untaught, self._levels = self._untaught + 1, levels
-            follow_walks = self.reasoning is not None and self.reasoning.evidence.mapped
-            self._update(scan.time, self._window.add(scan, follow_walks), elapsed_s)
+            self._levels, follow_walks = levels, self.reasoning is not None and self.reasoning.evidence.mapped
+            self._advance(scan.time, self._window.add(scan, follow_walks), elapsed_s)
         elif self._glitch > _DOUBTFUL:
             self._belief.retract()
             self._update(scan.time, self._window.confirm(scan), elapsed_s)
@@ -123,8 +121,22 @@ class Tracker:
         if lesson and self._learning and lesson.answer.fix.site:
             lesson.site.recognised(lesson.average)
             self._confidence += _RECENCY * (lesson.answer.chance - self._confidence)
-            if min(lesson.answer.chance, self._confidence) >= _SETTLED and lesson.evidence.seen.voice.sum() > _MIN_ROUTERS:
+            if (
+                min(lesson.answer.chance, self._confidence) >= _SETTLED
+                and lesson.evidence.seen.voice.sum() > _MIN_ROUTERS
+            ):
                 lesson.site.teach(lesson.average, lesson.evidence, lesson.answer.place)
+
+    def _advance(self, time: float, stay: Stay, elapsed_s: float) -> None:
+        """A lesson is due when the window has been filled anew, or a stay has ended."""
+        spanned = self._lesson.average.scans if self._lesson else 0
+        ended = min(spanned, self._untaught) > _SHORTEST_STAY_SCANS and (
+            stay.average.scans < spanned / 2 or stay.glitch > _DOUBTFUL
+        )
+        if ended or self._untaught >= len(stay.lengths):
+            self.learn()
+        self._untaught += min(stay.average.scans / _SHORTEST_STAY_SCANS, 1)
+        self._update(time, stay, elapsed_s)
 
     def _update(self, time: float, stay: Stay, elapsed_s: float) -> None:
         found, claims = {}, []

@@ -31,6 +31,7 @@ _LAG_SCANS = 2
 _DRIFT_SMOOTHING = 0.07
 _FIRST_DRIFT = 0.1
 _MIN_PRESENCE = 0.01
+_NO_CHANCE = 1e-200
 # Channels lie 5 MHz apart, below 7,200 MHz.
 _CHANNELS = 1440
 
@@ -62,6 +63,8 @@ class Window:
     def __init__(self, settings: Settings) -> None:
         self._settings, size = settings, settings.window_scans
         self._hazard = settings.rest_chance + settings.walk_chance * settings.settling ** np.arange(size)
+        self._steady = 1 - self._hazard - settings.odd_chance
+        self._moves_db2 = np.array([[0], [settings.move_db**2]])
         self._noise_db2, self._drift = _FIRST_NOISE_DB2, _FIRST_DRIFT
         self.reset()
 
@@ -73,8 +76,13 @@ class Window:
         # The newest scan comes first in each of these.
         self._scans: Array = np.zeros((size, 2, 0), np.float32)  # presence, and presence * dBm
         self._channels: list[tuple[int, ...] | None] = []
-        self._lengths = np.zeros(size)
+        self._begin_stay()
+
+    def _begin_stay(self) -> None:
+        size = self._settings.window_scans
+        self._lengths: Array = np.zeros(size)
         self._trust: Array = np.zeros((size, size), np.float32)  # [length, scan] 0 for a glitch, or before the stay
+        self._lengths[0] = self._trust[0, 0] = 1
 
     def add(self, scan: Scan, follow_walks: bool) -> Stay:
         """Where there is no point to follow, a slow walk does no harm to the average."""
@@ -84,15 +92,21 @@ class Window:
             self._mhz[columns] = [each or 0 for each in mhz]
         if any(ssids):
             self._ssids.update(zip(bssids, ssids, strict=True))
-        levels_dbm, presence = np.array(dbm, np.float32), freshness(np.array(age_s, np.float32))
-        same, glitch, moved = self._explanations(columns, levels_dbm, presence)
-        walking = self._walking(columns, levels_dbm, presence) if follow_walks else 0.0
-        total = moved + float((same + glitch).sum())
-        self._branch(same * (1 - walking), glitch * (1 - walking), moved + walking * (total - moved))
+        levels_dbm = np.array(dbm, np.float32)
+        presence = freshness(np.array(age_s, np.float32)) if any(age_s) else np.ones(len(dbm), np.float32)
+        earlier = self._scans.take(columns, axis=2)
+        walking = self._walking(earlier, levels_dbm, presence) if follow_walks else 0.0
+        if walking == 1 or not self._channels:
+            self._begin_stay()
+        else:
+            self._branch(*self._explanations(earlier, levels_dbm, presence), walking)
         self._scans[1:] = self._scans[:-1]
         self._scans[0] = 0
-        self._scans[0, 0, columns], self._scans[0, 1, columns] = presence, presence * levels_dbm
+        self._scans[0, 0][columns], self._scans[0, 1][columns] = presence, presence * levels_dbm
         self._channels = [scan.channels_mhz, *self._channels[: len(self._lengths) - 1]]
+        if self._lengths[0] == 1 and not scan.channels_mhz:  # the average is this scan
+            average = Average(list(bssids), levels_dbm, presence, self._mhz[columns], None, scan.masked, self._ssids, 1)
+            return Stay(average, self._lengths, 0.0)
         return self._stay(scan)
 
     def confirm(self, scan: Scan) -> Stay:
@@ -108,22 +122,23 @@ class Window:
             kept, names = np.flatnonzero(self._scans[:, 0].any(axis=0)), list(self._columns)
             self._columns = {names[old]: new for new, old in enumerate(kept.tolist())}
             self._ssids = {bssid: ssid for bssid, ssid in self._ssids.items() if bssid in self._columns}
-            scans, mhz, width = self._scans, self._mhz, len(kept) + 2 * len(bssids)
+            scans, mhz, width = self._scans, self._mhz, len(kept) + 3 * len(bssids)
             self._scans, self._mhz = np.zeros((len(scans), 2, width), np.float32), np.zeros(width, np.intp)
             self._scans[:, :, : len(kept)], self._mhz[: len(kept)] = scans[:, :, kept], mhz[kept]
-        return np.array([self._columns.setdefault(bssid, len(self._columns)) for bssid in bssids])
+        columns = self._columns
+        return np.array([columns.setdefault(bssid, len(columns)) for bssid in bssids])
 
-    def _explanations(self, columns: Array, dbm: Array, presence: Array) -> tuple[Array, Array, float]:
+    def _explanations(self, earlier: Array, dbm: Array, presence: Array) -> tuple[Array, Array, float]:
         """The weights of more of the same [lengths], of a glitch [lengths], and of a move."""
         settings = self._settings
-        if not (self._channels and settings.adaptive):
-            return self._lengths, 0 * self._lengths, 0.0 if self._channels else 1.0
-        sums = self._trust @ self._scans.take(columns, axis=2).reshape(len(self._trust), -1)
-        heard, levels = sums[:, : len(columns)], sums[:, len(columns) :]
+        if not settings.adaptive:
+            return self._lengths, 0 * self._lengths, 0.0
+        sums = self._trust.dot(earlier.reshape(len(self._trust), -1))
+        heard, levels = sums[:, : len(dbm)], sums[:, len(dbm) :]
         strays_db2 = np.minimum((dbm - levels / (heard + TINY)) ** 2, _MAX_STRAY_DB2)
         familiar = np.minimum(heard, 1)
-        shared = familiar @ presence + TINY
-        stray_db2 = (familiar * strays_db2) @ presence / shared
+        shared = familiar.dot(presence) + TINY
+        stray_db2 = (familiar * strays_db2).dot(presence) / shared
         readings = float(presence.sum()) + TINY
         noise_db2 = self._noise_db2
         if shared[0] >= 1:
@@ -135,12 +150,13 @@ class Window:
 
         # An average has noise of its own.
         resting_db2 = noise_db2 + noise_db2 / np.maximum(self._trust.sum(axis=1), 1)
-        variance_db2 = resting_db2 + np.array([[0], [settings.move_db**2]])
-        same, different = _likelihood(stray_db2, variance_db2, 1 / (1 / readings + 1 / _MAX_WITNESSES)) * self._lengths
-        steady = 1 - self._hazard - settings.odd_chance
-        return steady * same, settings.odd_chance * different, float(self._hazard @ different)
+        same, different = (
+            _likelihood(stray_db2, resting_db2 + self._moves_db2, 1 / (1 / readings + 1 / _MAX_WITNESSES))
+            * self._lengths
+        )
+        return self._steady * same, settings.odd_chance * different, float(self._hazard.dot(different))
 
-    def _walking(self, columns: Array, dbm: Array, presence: Array) -> float:
+    def _walking(self, earlier: Array, dbm: Array, presence: Array) -> float:
         """The chance of a steady walk, whose steps are each too small to tell from noise.
 
         Noise makes any two scans differ alike, whereas a walker's scan differs more from older ones.
@@ -148,28 +164,31 @@ class Window:
         lag = min(len(self._channels) - 1, _LAG_SCANS)
         if lag < 1 or not self._settings.adaptive:
             return 0.0
-        heard, levels = self._scans[0 : lag + 1 : lag].take(columns, axis=2).transpose(1, 0, 2)
+        heard, levels = earlier[0 : lag + 1 : lag].transpose(1, 0, 2)
         strays_db2 = np.minimum((dbm - levels / (heard + TINY)) ** 2, _MAX_STRAY_DB2)
-        near, far = (strays_db2 @ (presence * heard[0] * heard[1])).tolist()
+        near, far = (strays_db2.dot(presence * heard[0] * heard[1])).tolist()
         self._drift += _DRIFT_SMOOTHING * (2 * (far - near) / (far + near + TINY) / lag - self._drift)
         by_chance = self._settings.drift_slack / (float(presence.sum()) + 1)
         return min(max((self._drift - by_chance) / self._settings.walking_drift, 0), 1)
 
-    def _branch(self, same: Array, glitch: Array, moved: float) -> None:
+    def _branch(self, same: Array, glitch: Array, moved: float, walking: float) -> None:
         """Each stay grows by a scan, a new one begins, and the two longest become one."""
-        weights = np.concatenate(([moved], same + glitch)) + 1e-300
-        trust = np.zeros((len(weights), len(self._trust)), np.float32)
+        size = len(same)
+        weights, trust = np.empty(size + 1), np.zeros((size + 1, size), np.float32)
+        weights[0], weights[1:] = moved, same + glitch + _NO_CHANCE
         trust[0, 0], trust[1:, 0], trust[1:, 1:] = 1, same / weights[1:], self._trust[:, :-1]
-        trust[-2] += (trust[-1] - trust[-2]) * (weights[-1] / (weights[-2] + weights[-1]))
+        weights *= (1 - walking) / float(weights.sum())
+        weights[0] += walking
         weights[-2] += weights[-1]
-        self._lengths, self._trust = weights[:-1] / weights[:-1].sum(), trust[:-1]
+        trust[-2] += (trust[-1] - trust[-2]) * float(weights[-1] / weights[-2])
+        self._lengths, self._trust = weights[:-1], trust[:-1]
 
     def _stay(self, scan: Scan) -> Stay:
         trusting = self._lengths * self._trust[:, 0]
         trusted = float(trusting.sum())
-        lengths = trusting / trusted
-        weights = ((lengths / (self._trust.sum(axis=1) + TINY)) @ self._trust).astype(np.float32)
-        heard, levels = (weights @ self._scans.reshape(len(weights), -1)).reshape(2, -1)
+        lengths = (trusting / trusted).astype(np.float32)
+        weights = (lengths / (self._trust.sum(axis=1) + TINY)).dot(self._trust)
+        heard, levels = (weights.dot(self._scans.reshape(len(weights), -1))).reshape(2, -1)
         columns = (heard > _MIN_PRESENCE).nonzero()[0]
         presence, mhz, names, listened = heard[columns], self._mhz[columns], list(self._columns), None
         dbm = levels[columns] / presence
@@ -179,14 +198,14 @@ class Window:
                 listened[channel_index(np.array(channels_mhz)) if channels_mhz else slice(None)] += weight
             presence = presence / np.maximum(listened[channel_index(mhz)], presence)
         bssids = [names[column] for column in columns.tolist()]
-        average = Average(bssids, dbm, presence, mhz, listened, scan.masked, self._ssids, 1 / float(weights @ weights))
+        average = Average(
+            bssids, dbm, presence, mhz, listened, scan.masked, self._ssids, 1 / float(weights.dot(weights))
+        )
         return Stay(average, lengths, 1 - trusted)
 
 
 def _likelihood(mean_square: Array, variance: Array, readings: float) -> Array:
     """[2, lengths] Student's t in as many dimensions as readings, at rest and after a move."""
-    scale = [[math.lgamma((readings + firm) / 2) - math.lgamma(firm / 2)] for firm in _FIRMNESS[:, 0].tolist()]
-    spread = _FIRMNESS * variance
-    return np.exp(
-        scale + _FIRMNESS / 2 * np.log(spread) - (readings + _FIRMNESS) / 2 * np.log(spread + readings * mean_square)
-    )
+    spread, power = _FIRMNESS * variance, (_FIRMNESS + readings) / 2
+    scale = [[math.gamma((readings + firm) / 2) / math.gamma(firm / 2)] for [firm] in _FIRMNESS.tolist()]
+    return scale * spread ** (-readings / 2) / (1 + readings * mean_square / spread) ** power

@@ -12,7 +12,7 @@ from kfdad.positioning.training.holdout import Trial
 # Less than the nine in ten promised, because a held-out scan faces a survey with a hole in it.
 _ERROR_QUANTILE = 0.86
 # At least this share of visits to surveyed rooms should be recognised.
-_RECOGNISED_SHARE = 0.97
+_RECOGNISED_SHARE = 0.955
 # Calibration moves from the defaults as if they rested on this many held-out units.
 _PRIOR_UNITS = 5
 # Below that of every public survey. Scans that hardly differ do not show how later ones will.

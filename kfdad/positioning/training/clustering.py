@@ -9,7 +9,7 @@ from kfdad.positioning.training.survey import Survey, average
 
 _ITERATIONS = 10
 # Two overlapping clusters cost more than one that is somewhat too large.
-_WORTH_SPLITTING = 1.9
+_WORTH_SPLITTING = 1.5
 
 
 def _two_means(prints: Fingerprints, rng: np.random.Generator) -> Array:

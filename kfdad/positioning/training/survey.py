@@ -20,7 +20,7 @@ VISIT_GAP_S = 60.0
 # A site with few places spends this many fingerprints on keeping their variety.
 _SMALL_SITE_FINGERPRINTS = 400
 # A place gets a fingerprint for each visit, up to this many.
-_MOST_VISITS = 3
+_MOST_VISITS = 5
 
 
 class SiteScans(NamedTuple):
@@ -92,7 +92,12 @@ class Survey:
         place = self.scans.place
         counts = np.bincount(place)
         visits = np.bincount(np.unique(self.visit.astype(np.int64) * len(counts) + place) % len(counts))
-        shares = np.minimum(counts, np.maximum(np.clip(visits, per_place, max(_MOST_VISITS, per_place)), _SMALL_SITE_FINGERPRINTS // len(counts)))
+        shares = np.minimum(
+            counts,
+            np.maximum(
+                np.clip(visits, per_place, max(_MOST_VISITS, per_place)), _SMALL_SITE_FINGERPRINTS // len(counts)
+            ),
+        )
         return average(self.scans, (np.cumsum(shares) - shares)[place] + stretches(place, shares))
 
 

@@ -11,8 +11,8 @@ from kfdad.positioning.model import Model
 
 MAX_AREAS = 32
 _MIN_AREAS = 3
-# Fixes at one desk scatter over about this many times the usual error.
-_AREA_ERRORS = 1.0
+# Fixes at one desk scatter over the site's usual error, and over about a room at least.
+_MIN_AREA_M = 5.0
 # A vote is a running mean of at most this many lessons.
 _MEMORY = 4.0
 # Smaller differences are as likely to come from furniture, and are left alone.
@@ -29,7 +29,7 @@ _FORGETTING_DB = 0.05
 
 class Card:
     def __init__(self, model: Model) -> None:
-        self._points_m, self._area_m = model.places.laid_out_m(), _AREA_ERRORS * model.settings.usual_error_m
+        self._points_m, self._area_m = model.places.laid_out_m(), max(model.settings.usual_error_m, _MIN_AREA_M)
         self._survey_faintest_dbm = float(np.percentile(model.fingerprints.dbm, 1))
         self.places: list[int] = []  # one in each area
         # [areas, surveyed access points] how much louder each is than the survey expects

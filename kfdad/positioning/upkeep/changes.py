@@ -8,6 +8,7 @@ import numpy as np
 from kfdad.positioning.features import TINY, Array
 from kfdad.positioning.model import Model
 from kfdad.positioning.upkeep.learner import Learner
+from kfdad.positioning.upkeep.reserve import grafted_routers, routers_by_place
 
 # Furniture and doors do not change a level by this much in several areas at once.
 _NOTABLE_SHIFT_DB = 6.0
@@ -82,16 +83,16 @@ def changes(learner: Learner, model: Model, site: int) -> Changes:
 
 def _kept_share(learner: Learner, model: Model) -> Array:
     """[places] the routers that each can go by now, against those that it was surveyed with."""
-    surveyed, lost = learner.routers_by_place()
-    cells, router = learner.grafts.cells, learner.routers()
-    alive = (learner.adopted() | learner.short_lived) & ~learner.absences.suspected
-    voice = cells.presence * alive[cells.ap] / np.bincount(router)[router[cells.ap]]
-    grafted = np.bincount(cells.place, voice, len(surveyed))
+    missed = learner.absences.suspected
+    surveyed, left = (routers_by_place(model, each) for each in (np.isinf(model.networks.born_s), ~missed))
+    grafted = grafted_routers(
+        model, learner.grafts.cells, learner.routers(), (learner.adopted() | learner.short_lived) & ~missed
+    )
     # A point borrows from those around it.
     for floor in range(len(model.floors)):
         here = np.flatnonzero((model.places.floor == floor) & ~np.isnan(model.places.point_m))
         taught = here[grafted[here] > 0]
-        for place in here[(grafted[here] == 0) & (lost[here] > 0)].tolist() if len(taught) else ():
+        for place in here[(grafted[here] == 0) & (left[here] < surveyed[here])].tolist() if len(taught) else ():
             near = np.abs(model.places.point_m[taught] - model.places.point_m[place]) < 2 * model.settings.blur_m
             grafted[place] = grafted[taught[near]].max(initial=0)
-    return (surveyed - lost + grafted + TINY) / (surveyed + TINY)
+    return (left + grafted + TINY) / (surveyed + TINY)

@@ -1,18 +1,15 @@
-"""Learn from settled fixes, with no labels. The survey itself is never changed.
-
-Learning must not feed on itself. So new access points are grafted on all the time, but held in reserve: they
-get a say in a fix only where the survey's own have largely gone. Until then, every lesson rests on the survey alone.
-"""
+"""Learn from settled fixes, with no labels. The survey itself is never changed."""
 
 import numpy as np
 
 from kfdad.positioning.amendments import Amendments, Cells
-from kfdad.positioning.features import LOUDEST_DBM, TINY, Array, is_pocketed, strength
+from kfdad.positioning.features import LOUDEST_DBM, Array, is_pocketed, strength
 from kfdad.positioning.model import Model
 from kfdad.positioning.upkeep.absences import Absences
 from kfdad.positioning.upkeep.card import Card
 from kfdad.positioning.upkeep.grafts import Grafts
 from kfdad.positioning.upkeep.lesson import Lesson
+from kfdad.positioning.upkeep.reserve import released, routers_by_place, worth_dropping
 from kfdad.records import router_of
 
 # A network is enrolled once this share of a stay's scans heard it, and adopted after this many lessons.
@@ -61,9 +58,10 @@ class Learner:
         self.absences.heard(aps[aps >= 0])
         self._graft(lesson, presence, np.minimum(dbm - self.card.offset_db, LOUDEST_DBM))
 
-        dropped = lesson.cluster_strength @ self.absences.gone[lesson.aps] / (lesson.cluster_strength.sum() + TINY)
+        gone = self.absences.gone & ~self._gone_before
+        changed = self._backlog[lesson.nearby].sum() + _GONE_URGENCY * lesson.cluster_strength @ gone[lesson.aps]
         deafness_db = max(self.card.deaf_below_dbm, -110) - max(self.amendments.deaf_below_dbm, -110)
-        stale = self._backlog + _GONE_URGENCY * dropped > _STALE_SHARE or abs(deafness_db) > _STALE_DB
+        stale = changed > _STALE_SHARE * lesson.cluster_strength.sum() or abs(deafness_db) > _STALE_DB
         if stale:
             self.review()
         return bool(stale)
@@ -73,7 +71,7 @@ class Learner:
         self.lessons += 1
         aps = np.array([self.grafts.index.get(bssid, -1) for bssid in bssids], np.intp)
         self.absences.heard(aps[aps >= 0])
-        stale = features @ ((aps >= 0) & self.amendments.gone[aps]) > _STALE_SHARE * features.sum()
+        stale = features @ ((aps >= 0) & self._gone[aps]) > _STALE_SHARE * features.sum()
         if stale:
             self.review()
         return bool(stale)
@@ -86,27 +84,22 @@ class Learner:
 
     def review(self) -> None:
         """Bring the amendments up to date with all that has been learned."""
-        cells, gone = self.grafts.cells, self.absences.gone
-        self.lost_share = np.zeros(len(self._model.places.room))
-        if gone.any():
-            surveyed, lost = self.routers_by_place()
-            self.lost_share = lost / (surveyed + TINY)
-        # A new network is needed if the places that hear it have lost much.
-        heard = cells.weight * cells.presence
-        loss = np.bincount(cells.ap, heard * self.lost_share[cells.place], len(gone)) / (self.grafts.heard + TINY)
-        in_use = ~self._is_new | (self.adopted() & (loss >= self._model.settings.reserve_share))
-        grafts = cells.take(in_use[cells.ap])
+        model, cells, router, missed = self._model, self.grafts.cells, self.routers(), self.absences.suspected
+        self._gone = worth_dropping(model, self.absences.gone)
+        self._gone_before = self.absences.gone
+        in_use = released(model, cells, router, self.adopted(), missed)
+        self.usable = in_use & ~self._gone & ~self._travels
+        self._backlog = np.zeros(len(model.places.room))  # [places] features grafted since
+        grafts = cells.take(self.usable[cells.ap])
         grafts = grafts._replace(weight=np.minimum(grafts.weight / _FULL_LESSONS, 1))
-        self.amendments = Amendments(self.routers(), gone, grafts, self.card.deaf_below_dbm)
-        self.usable, self._backlog = in_use & ~gone & ~self._travels, 0.0
-
-    def routers_by_place(self) -> tuple[Array, Array]:
-        """[places] how many routers each was surveyed with, and how many of those are probably gone."""
-        prints, router = self._model.fingerprints, self._model.networks.router
-        place = prints.place[prints.row_of_entry()]
-        voice = prints.presence / np.bincount(router)[router[prints.ap]] / np.bincount(prints.place)[place]
-        lost = voice * self.absences.suspected[prints.ap]
-        return np.bincount(place, voice, len(self.lost_share)), np.bincount(place, lost, len(self.lost_share))
+        self.amendments = Amendments(router, ~self.usable, grafts, self.card.deaf_below_dbm)
+        # [places] where new grafts are likely to be wanted at once
+        self._needy = np.zeros(len(model.places.room), bool)
+        if missed.any():
+            everything = np.ones(len(missed), bool)
+            self._needy = routers_by_place(model, missed) >= model.settings.reserve_share * routers_by_place(
+                model, everything
+            )
 
     def routers(self) -> Array:
         """[access points] the same number for all networks of one router."""
@@ -136,7 +129,7 @@ class Learner:
         if not len(aps):
             return
         cells = self.grafts.add(Cells(np.full(len(aps), lesson.place), aps, weight[aps], presence[aps], dbm[aps]))
-        needed = self.short_lived[cells.ap] | (self.lost_share[lesson.place] >= self._model.settings.reserve_share)
+        needed = self.short_lived[cells.ap] | self._needy[lesson.place]
         growing = needed & (cells.weight < _FULL_LESSONS + 1)
         gain = growing @ (cells.presence * strength(cells.dbm, 2) + _SILENCE_WORTH) * lesson.worth / _FULL_LESSONS
-        self._backlog += gain / (lesson.cluster_strength.sum() + TINY)
+        self._backlog[lesson.place] += gain
