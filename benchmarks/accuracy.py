@@ -1,116 +1,87 @@
-"""Accuracy on public surveys: as they are, and with a weaker card, replaced access points, or less of the survey."""
+"""Accuracy on the public sets: rooms beside whereami, points beside k-NN, and two years of one building."""
 
-import multiprocessing
-import zlib
-from dataclasses import replace
-from statistics import fmean, geometric_mean, median
+import tempfile
+from pathlib import Path
 
-from benchmarks.common import arguments, print_table, public_set
+from benchmarks import harness, trials
+from benchmarks.common import arguments, print_table
+from benchmarks.harness import Variant, error_ratio
+from benchmarks.peers import Whereami
+from benchmarks.sets import find_sets, for_each
 from kfdad.evaluation.baselines import Neighbours
 from kfdad.evaluation.experiment import judged, single
-from kfdad.evaluation.metrics import errors_m, summarise
-from kfdad.positioning.training.clustering import build_model
-from kfdad.positioning.tracking.matcher import BATCH_CACHE_BYTES
-from kfdad.positioning.training.survey import tabulate
-from kfdad.positioning.tracking.tracker import Tracker
-from tests.support import trained
+from kfdad.evaluation.metrics import summarise
 
 
-def weaker_card(scan):
-    """8 dB weaker, and deaf below -90 dBm."""
-    return scan._replace(readings=tuple(r._replace(dbm=r.dbm - 8) for r in scan.readings if r.dbm >= -82))
+def rooms(public):
+    with tempfile.TemporaryDirectory() as folder:
+        whereami = Whereami(Path(folder, "whereami"), public.survey, lambda place: place.room, public.test[0])
+        theirs = judged(whereami.rooms(public.test), public.test)
+    learned = {scan.place.room for scan in public.survey}
+    figures = {"whereami": harness.right(theirs, learned), "its changes": harness.changes(theirs, public.test, learned)}
+    return figures | harness.room_figures(public, Variant()) | harness.changed_routers(public, Variant())
 
 
-def new_routers(scan):
-    """Three routers in ten have been replaced, each with all its networks."""
-    swapped = (
-        r._replace(bssid=f"new {r.bssid}") if zlib.crc32(r.bssid[:14].encode()) % 10 < 3 else r for r in scan.readings
-    )
-    return scan._replace(readings=tuple(swapped))
-
-
-def every_second(survey):
-    """Every second point of a standing survey, or else every second visit."""
-    standing = survey[0].place.x is not None and len({(s.visit, s.place) for s in survey}) == len(
-        {s.visit for s in survey}
-    )
-    units = [scan.place if standing else scan.visit for scan in survey]
-    order = {unit: number for number, unit in enumerate(dict.fromkeys(units))}
-    return [scan for scan, unit in zip(survey, units, strict=True) if order[unit] % 2 == 0]
-
-
-def tracked(model, scans):
-    scans = [scan for scan in scans if scan.readings]
-    return judged(map(Tracker(model, BATCH_CACHE_BYTES).step, scans), scans)
-
-
-def unsurveyed(survey, test):
-    """With the top floor, or every fourth room, left out: the share unknown there, and located elsewhere."""
-    areas = sorted({scan.place.floor or scan.place.room for scan in survey})
-    if len(areas) < 2:
-        return {}
-    missing = areas[-1:] if survey[0].place.floor else areas[::4]
-    outcomes = tracked(trained([scan for scan in survey if (scan.place.floor or scan.place.room) not in missing]), test)
-    found = [((truth.floor or truth.room) in missing, fix.state == "located") for fix, truth in outcomes]
+def points(public):
+    variant, test = Variant(), public.test
+    model, neighbours = variant.model(public), Neighbours(public.survey)
+    outcomes = variant.track(model, test)
+    if not public.mapped:
+        return {
+            "room": summarise(outcomes)["room"],
+            "RADAR's room": summarise(judged(neighbours.radar(test), test))["room"],
+        }
+    halved = variant.model(public, survey=trials.every_second(public.survey))
     return {
-        "unknown there": fmean(not located for outside, located in found if outside),
-        "located elsewhere": fmean(located for outside, located in found if not outside),
+        **harness.point_figures(public, outcomes),
+        **harness.unsurveyed_floor(public, variant),
+        "RADAR (m)": public.radar_m(),
+        "kfdad (m)": error_ratio(public, outcomes) * public.radar_m(),
+        "weighted k-NN": error_ratio(public, judged(neighbours.weighted(test), test)),
+        "single": error_ratio(public, judged(single(model, test), test)),
+        "weaker card": error_ratio(public, variant.track(model, trials.weaker_card(test))),
+        "new routers": error_ratio(public, variant.track(model, trials.new_routers(test))),
+        "half the survey": error_ratio(public, variant.track(halved, test)),
     }
 
 
-def measure(data, name):
-    survey, test = public_set(data, name)
-    model, neighbours = trained(survey), Neighbours(survey)
-    outcomes = tracked(model, test)
-    figures = {key: value for key, value in summarise(outcomes).items() if "_m" not in key} | unsurveyed(survey, test)
-    if "room" in figures:
-        return figures | {"RADAR's room": summarise(judged(neighbours.radar(test), test))["room"]}
-    radar_m = fmean(errors_m(judged(neighbours.radar(test), test)))
+def years(public):
+    variant = Variant()
+    model = variant.model(public)
+    churned = variant.track(model, trials.churn(public.test))
+    runs = {"as recorded": variant.track(model, public.test), "every router replaced": churned[-len(churned) // 10 :]}
+    return {name: harness.point_figures(public, outcomes) for name, outcomes in runs.items()}
 
-    def ratio(results):
-        """A scan that is not located costs twice RADAR's mean error."""
-        return fmean(2 if each.error_m is None else each.error_m / radar_m for each in results)
 
-    figures |= {
-        "RADAR (m)": radar_m,
-        "kfdad (m)": ratio(outcomes) * radar_m,
-        "weighted k-NN": ratio(judged(neighbours.weighted(test), test)),
-        "single": ratio(judged(single(model, test), test)),
-        "tracked": ratio(outcomes),
-        "radius": median(fix.radius_m for fix, _ in outcomes if fix.radius_m) / radar_m,
-        "weaker card": ratio(tracked(model, map(weaker_card, test))),
-        "new routers": ratio(tracked(model, map(new_routers, test))),
-        "half the survey": ratio(tracked(trained(every_second(survey)), test)),
-    }
-    whole = build_model(tabulate(survey, 1.0), "site", replace(model.settings, cluster_fingerprints=3000))
-    if whole.clusters.centroids.shape[1] == 1 < model.clusters.centroids.shape[1]:
-        figures["clustered / whole"] = figures["single"] / ratio(judged(single(whole, test), test))
-    return figures
+def show(results, columns):
+    rows = {name: figures for name, figures in results.items() if figures.keys() & columns}
+    rows["mean"] = harness.summary(list(rows.values()))
+    print_table([["set", *columns], *([name, *(each.get(key, "") for key in columns)] for name, each in rows.items())])
 
 
 def main():
-    data = arguments(__doc__).data
-    names = sorted(path.parent.name for path in data.glob("*/survey.jsonl.gz"))
-    if not names:
-        raise SystemExit(f"{data} has no SET/survey.jsonl.gz; docs/accuracy.md says where to get the sets")
-    with multiprocessing.Pool(2) as pool:
-        results = dict(zip(names, pool.starmap(measure, [(data, name) for name in names], 1), strict=True))
-    for mean, columns in (
-        (geometric_mean, ["RADAR (m)", "kfdad (m)", "weighted k-NN", "single", "tracked", "radius"]),
-        (geometric_mean, ["weaker card", "new routers", "half the survey", "clustered / whole"]),
-        (fmean, ["located", "floor", "in_radius", "room", "RADAR's room", "unknown there", "located elsewhere"]),
-    ):
-        rows = [
-            [name, *(each.get(key, "") for key in columns)] for name, each in results.items() if each.keys() & columns
-        ]
-        values = [[each[key] for each in results.values() if key in each] for key in columns]
-        print_table(
-            [
-                ["set", *columns],
-                *rows,
-                [mean.__name__.replace("_", " ").lstrip("f"), *(mean(v) if v else "" for v in values)],
-            ]
-        )
+    parts = {"rooms": rooms, "data": points, "years": years}
+    options = arguments(__doc__, only={"nargs": "+", "choices": parts, "default": list(parts)})
+    for part in options.only:
+        results = {
+            public.name: found for public, found in for_each(parts[part], find_sets(options.data / part)).items()
+        }
+        if part == "rooms":
+            show(results, ["whereami", "right", "sure", "its changes", "changes", "unlearned", "sure wrong"])
+            show(results, ["dropouts", "replaced", "relearned", "elsewhere"])
+        elif part == "data":
+            show(
+                results,
+                ["RADAR (m)", "kfdad (m)", "weighted k-NN", "single", "error", "radius", "in_radius", "located"],
+            )
+            show(
+                results,
+                ["weaker card", "new routers", "half the survey", "floor", "unknown there", "located elsewhere"],
+            )
+            show(results, ["room", "RADAR's room"])
+        else:
+            runs = {f"{name}, {run}": figures for name, each in results.items() for run, figures in each.items()}
+            show(runs, ["error", "located", "in_radius", "radius"])
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from whereami.pipeline import get_model, train_model
 
 from fakes.services import percent
+from kfdad.records import Fix
 
 
 def _sample(scan):
@@ -18,7 +19,7 @@ class Whereami:
     def __init__(self, folder, survey, label, example):
         """It keeps every class at every node of its forest, so `label` must keep the classes few on a large site."""
         folder.mkdir()
-        numbers = {}
+        self._labels = numbers = {}
         for scan in survey:
             with (folder / f"place-{numbers.setdefault(label(scan.place), len(numbers))}.txt").open("a") as file:
                 file.write(json.dumps(_sample(scan)) + "\n")
@@ -34,6 +35,12 @@ class Whereami:
 
     def predict(self, scan):
         return self._model.predict([_sample(scan)])
+
+    def rooms(self, scans):
+        """Fixes, where its labels are rooms."""
+        rooms = {f"place-{number}": room for room, number in self._labels.items()}
+        answers = self._model.predict(list(map(_sample, scans)))
+        return (Fix(scan.time, "located", room=rooms[label]) for scan, label in zip(scans, answers, strict=True))
 
 
 class ThreeNeighbours:

@@ -51,7 +51,12 @@ def _examples(model, scans, weights, situation=None):
     groups = Counter(situation for situation, _ in counts)
     terms = recognition.point_terms if model.floors else recognition.room_terms
     return [
-        Example(key[0], weights[key[0]] / groups[key[0]] / counts[key], terms(fit, model.settings), recognition.elsewhere_terms(fit))
+        Example(
+            key[0],
+            weights[key[0]] / groups[key[0]] / counts[key],
+            terms(fit, model.settings),
+            recognition.elsewhere_terms(fit),
+        )
         for key, fit in found
     ]
 

@@ -6,9 +6,9 @@ from benchmarks.common import arguments, print_table, public_set
 from fakes.building import Laptop
 from fakes.day import SWEEP_S, listen
 from kfdad.evaluation.metrics import Outcome
-from kfdad.positioning.locator import Locator
 from kfdad.positioning.tracking.matcher import BATCH_CACHE_BYTES
 from kfdad.positioning.tracking.tracker import FORGET_AFTER_S, Tracker
+from kfdad.radio.channels import telling_channels
 from kfdad.radio.schedule import MOVING_BUDGET_S
 from tests.support import FLAT, flat_model, trained
 
@@ -28,15 +28,14 @@ def delay_s(start, end, moved_s):
 
 def on_chosen_channels(model, scans, budget_s):
     """The mean error, the share located, and the mean number of channels. Each walk starts with a sweep."""
-    locator, outcomes, counts, before = Locator(), [], [], None
-    locator.trackers[0] = Tracker(model, BATCH_CACHE_BYTES)
+    tracker, outcomes, counts, before = Tracker(model, cache_bytes=BATCH_CACHE_BYTES), [], [], None
     for scan in scans:
         tracking = budget_s and before and before.state == "located" and scan.time - before.time < FORGET_AFTER_S
-        if channels := locator.channels(budget_s) if tracking else None:
+        if channels := telling_channels(tracker.reasoning, budget_s) if tracking else None:
             heard = tuple(reading for reading in scan.readings if reading.mhz in channels)
             scan = scan._replace(readings=heard, channels_mhz=channels)
             counts.append(len(channels))
-        outcomes.append(Outcome(before := locator.step(scan), scan.place))
+        outcomes.append(Outcome(before := tracker.step(scan), scan.place))
     errors_m = [each.error_m for each in outcomes if each.error_m is not None]
     return fmean(errors_m), len(errors_m) / len(outcomes), fmean(counts or [0])
 

@@ -37,6 +37,7 @@ class PublicSet(NamedTuple):
         return _scans(self.folder / "test.jsonl.gz")
 
     @property
+    @functools.cache  # noqa: B019
     def mapped(self):
         return next(read_log(self.folder / "survey.jsonl.gz", survey=True)).place.x is not None
 

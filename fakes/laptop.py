@@ -27,6 +27,9 @@ def main(world_file: Path, config_file: Path | None = None) -> None:
         laptop = laptops[world["building"]]
         laptop.offset_db, laptop.gone = world.get("offset_db", 0), set(world.get("gone", ()))
         readings = laptop.scan(laptop.building.at(*world["at"]), channels_mhz=channels_mhz).readings
+        # The networks under "replaced" have been swapped for new ones in the same spots.
+        replaced = world.get("replaced", ())
+        readings = [r._replace(bssid=f"02:ee{r.bssid[5:]}") if r.bssid in replaced else r for r in readings]
         return [reading._replace(ssid=f"net {reading.bssid[-8:]}") for reading in readings]
 
     kernel = Kernel(hear)

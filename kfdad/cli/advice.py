@@ -9,7 +9,7 @@ from kfdad.records import folded
 
 Health = dict[str, Any]
 
-# Sørensen distances between two rooms. Below the first, the public sets' rooms were often taken for each other.
+# A Sørensen distance between two rooms that is hardly more than a spot's from itself on another day.
 _CLOSE = 0.2
 _FEW_SCANS = 8
 _SHOWN = 5

@@ -136,19 +136,18 @@ def ignore(store: Store, request: Request) -> Reply:
     networks = store.networks(store.find(site_name(request))) if store.sites() else {}
     bssid = fields.bssid(wanted)
     heard = {each for each, ssid in networks.items() if wanted == ssid or bssid == each}
-    bssids, names = ({bssid}, set()) if bssid in heard or fields.is_mac(bssid) else (heard, {wanted})
+    by_address = bssid in heard or fields.is_mac(bssid)
 
     def change(site: Site) -> None:
-        if not (ignoring or bssids & {*site.ignored} or names & {*site.ignored_names}):
-            name = networks.get(bssid)
-            cure = (
-                f"use its name, {name!r}"
-                if name in site.ignored_names
-                else "`kfdad survey networks` lists those that are"
-            )
-            raise InputError(f"{wanted!r} is not ignored as such; {cure}")
-        site.ignored = sorted({*site.ignored} | (set() if names else bssids) if ignoring else {*site.ignored} - bssids)
-        site.ignored_names = sorted({*site.ignored_names} | names if ignoring else {*site.ignored_names} - names)
+        bssids, names = set(site.ignored), set(site.ignored_names)
+        if ignoring:
+            bssids.add(bssid) if by_address else names.add(wanted)
+        else:
+            name = networks.get(bssid) if by_address else wanted
+            if name in names:  # the others of that name stay ignored, unless they are meant too
+                bssids |= {each for each, ssid in networks.items() if ssid == name}
+            bssids, names = bssids - heard - {bssid}, names - {name}
+        site.ignored, site.ignored_names = sorted(bssids), sorted(names)
         if networks and all(site.ignores(*each) for each in networks.items()):
             raise InputError("that would leave no network to locate by")
 

@@ -89,4 +89,6 @@ class Listener:
                 async with asyncio.timeout(_PARTING_S):
                     await client.writer.wait_closed()
         finally:
-            client.writer.transport.abort()
+            # asyncio fails to abort a transport that has closed by sending the last of its buffer.
+            transport = client.writer.transport
+            transport.abort() if transport.get_write_buffer_size() else transport.close()

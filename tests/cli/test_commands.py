@@ -10,6 +10,7 @@ import sys
 import pytest
 
 from fakes.building import Laptop
+from kfdad.evaluation.metrics import natural
 from kfdad.storage.scanlog import read_log, write_log
 from tests.support import FLAT, ROOT, kfdad, shared
 
@@ -42,7 +43,8 @@ def test_bad_input_gets_a_message_and_status_2(folder, survey_file, model_file, 
     (folder / "config").write_text("colour: red")
     for arguments, message in (
         (("train", folder / "empty", "-o", folder / "out"), "empty: the survey is empty"),
-        (("train", model_file, "-o", folder / "out"), "`kfdad import FILE --output LOG` converts it"),
+        (("train", folder / "config", "-o", folder / "out"), "`kfdad import FILE --output LOG` converts it"),
+        (("train", model_file, "-o", folder / "out"), "this is no site file"),
         (("train", survey_file, "-o", survey_file), "would be lost"),
         (("train", survey_file, "-o", folder / "no" / "out"), "there is no folder"),
         (("locate", "--model", folder / "short", walk), "short: this is no model, or it is damaged or truncated"),
@@ -102,10 +104,30 @@ def test_on_real_data_it_beats_radar_and_our_radar_is_the_published_one():
     assert means["RADAR (3-NN)"] == pytest.approx(4.43, rel=0.05) and means["kfdad"] < 0.75 * 4.43
 
 
+def test_evaluate_takes_a_site_file_and_gives_a_row_for_each_configuration(folder):
+    (folder / "flat.yaml").write_text("method: {level_weight: 0}")
+    (folder / "sharp.yaml").write_text("method: {sharpness: 6}")
+    site, report = ROOT / "kfdad" / "demo" / "flat.site", folder / "out.html"
+    done = kfdad(
+        "evaluate", site, "--config", folder / "flat.yaml", folder / "sharp.yaml", "--json", "--report", report
+    )
+    found = json.loads(done.stdout)
+    assert len({found["methods"][name]["mean_m"] for name in ("kfdad", "flat.yaml", "sharp.yaml")}) == 3
+    assert list(found["rooms"]) == sorted(FLAT.rooms) and all("mean_m" in each for each in found["rooms"].values())
+    page = report.read_text()
+    assert "simulated flat (flat.site)" in page and all(
+        f"<dt>{term}</dt>" in page for term in ("flat.yaml", "in radius")
+    )
+
+
+def test_floors_and_rooms_sort_by_their_numbers():
+    assert sorted(["10", "2", "-1", "B1", "0-10", "0-2"], key=natural) == ["-1", "0-2", "0-10", "2", "10", "B1"]
+
+
 def test_completion_and_the_manual_know_every_command():
     words = {"_KFDAD_COMPLETE": "bash_complete", "COMP_WORDS": "kfdad ", "COMP_CWORD": "1"}
     commands = [line.split(",")[1] for line in kfdad(env=os.environ | words).stdout.splitlines()]
-    assert len(commands) == 20
+    assert len(commands) == 21
     manual, listing = (ROOT / "docs" / "kfdad.1").read_text(), kfdad("--help").stdout
     assert all(command in manual and f"  {command} " in listing for command in commands)
 

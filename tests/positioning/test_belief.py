@@ -1,14 +1,20 @@
 """One belief over time: rests, moves, glitches and gaps."""
 
 import itertools
+from dataclasses import replace
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from fakes.building import Laptop, flat
-from kfdad.positioning.tracking.belief import Belief
+from kfdad.positioning.model import Places
+from kfdad.positioning.settings import DEFAULT
+from kfdad.positioning.tracking.belief import Belief, Claim
 from kfdad.positioning.tracking.tracker import Stages, Tracker
+from kfdad.positioning.tracking.window import Stay
 from kfdad.positioning.training.survey import tabulate
-from kfdad.records import Place, Reading, Scan
+from kfdad.records import Place
 from tests.positioning.situations import (
     LAP,
     OFFICES,
@@ -72,7 +78,7 @@ def test_repeated_cached_readings_count_once():
     scans = stand_in(Laptop(FLAT, 10), "hall", 3)
     once, often = Tracker(flat_model()), Tracker(flat_model())
     repeated = [scan._replace(time=scan.time + extra / 100) for scan in scans for extra in range(20)]
-    assert list(map(often.step, repeated))[-1][1:] == pytest.approx(list(map(once.step, scans))[-1][1:], abs=0.02)
+    assert list(map(often.step, repeated))[-1][1:-1] == pytest.approx(list(map(once.step, scans))[-1][1:-1], abs=0.02)
     assert len(tabulate(repeated, 1.0).visit) == 3
 
 
@@ -98,18 +104,13 @@ def test_without_the_filter_a_laptop_between_two_rooms_flaps():
     assert with_it < 0.6 * without
 
 
-def test_the_past_decides_between_two_spots_that_sound_alike():
-    def scan(time, x, dbm):
-        levels = zip("abc", (dbm, -120 - dbm, -60 + time % 2), strict=True)
-        return Scan(time, tuple(Reading(*each) for each in levels), Place(x, 0), visit=str(x))
-
-    # The two ends of a corridor sound the same.
-    model = trained([scan(100 * x + n, x, -80 + abs(x - 40)) for x in range(0, 81, 4) for n in range(3)])
-    walk = [scan(n, x, -80 + abs(x - 40))._replace(place=None) for n, x in enumerate(range(40, 81, 2))]
-    walk[0] = walk[0]._replace(readings=(*walk[0].readings,))
-    tracker = Tracker(model)
-    fixes = list(map(tracker.step, walk))
-    assert all(abs(after.x - before.x) < 20 for before, after in itertools.pairwise(fixes[4:]))
+def test_the_past_decides_between_two_wings_that_sound_alike():
+    settings = replace(DEFAULT, window_scans=1, memory=1.0, inertia=0.0, reach_m=2.0)
+    wings = Places(np.array([0, 2, 40, 42]) + 0j, *np.zeros((3, 4), int))
+    belief, moved = Belief([SimpleNamespace(places=wings, settings=settings)], settings), Stay(None, np.ones(1), 0.0)
+    for likelihood in ([0.01, 0.01, 1, 0.01], [0.01, 1, 0.01, 1]):
+        belief.step(moved, [Claim(0, np.arange(4), np.array(likelihood), 1e9, 0.0)], 1.0)
+    assert belief.likeliest().probability[3] > 0.9
 
 
 def test_a_long_stay_grows_no_surer_than_its_average_allows():

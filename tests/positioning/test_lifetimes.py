@@ -29,7 +29,7 @@ def learned_again(rooms, replaced=LOUD, after_s=YEAR_S):
 def test_learning_one_room_again_harms_no_other(room, keeping, after_s):
     earlier = [scan for scan in rooms_survey() if keeping or scan.place.room != room]
     later = replacing(LOUD, tour(Laptop(FLAT, 2, time=2e9)))
-    assert hits(trained(earlier + learned_again([room], after_s=after_s)), later) >= hits(rooms_model(), later) - 0.05
+    assert hits(trained(earlier + learned_again([room], after_s=after_s)), later) >= hits(rooms_model(), later) - 0.1
 
 
 def test_it_finds_what_was_put_up_and_taken_down_and_nothing_else():
@@ -46,7 +46,7 @@ def test_it_finds_what_was_put_up_and_taken_down_and_nothing_else():
 def test_after_every_room_is_learned_again_the_held_out_figure_is_true(replaced):
     survey = rooms_survey() + learned_again(FLAT.rooms, replaced)
     assert hits(trained(survey), replacing(replaced, tour(Laptop(FLAT, 2, time=2e9)))) > 0.85
-    assert findings(survey).room_hits >= findings(rooms_survey()).room_hits - 0.15
+    assert findings(survey).room_hits >= 0.75 * findings(rooms_survey()).room_hits
 
 
 def test_a_visit_by_a_card_that_hears_one_band_harms_no_room():

@@ -134,11 +134,11 @@ def test_two_cards_make_one_survey():
     points = grid(OFFICES, 2.0)
     first = [s._replace(device="old") for s in Laptop(OFFICES).survey([p for p in points if p.x < 30], 4)]
 
-    def error_with_m(offset_db):
+    def error_with_m(offset_db, device):
         laptop = Laptop(OFFICES, 1, offset_db=offset_db)
         second = [
-            s._replace(device="new", visit=f"n{s.visit}") for s in laptop.survey([p for p in points if p.x > 24], 4)
+            s._replace(device=device, visit=f"n{s.visit}") for s in laptop.survey([p for p in points if p.x > 24], 4)
         ]
         return mean_error_m(Tracker(trained(first + second)).judge_alone, Laptop(OFFICES, 2).walk(LAP * 3))
 
-    assert error_with_m(-9) < 1.05 * error_with_m(0)
+    assert error_with_m(-9, "new") < min(1.15 * error_with_m(0, "new"), 0.95 * error_with_m(-9, "old"))

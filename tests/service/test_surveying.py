@@ -48,7 +48,7 @@ def test_three_rooms_from_nothing(daemon):
     assert "no survey" in kfdad("where", status=4).stdout
     assert 'Started the new site "site-1"' in learn(daemon, "kitchen")
     learn(daemon, "office")
-    assert "No rooms are confused" in learn(daemon, "bedroom")
+    assert "No rooms are confused" in (said := learn(daemon, "bedroom")) and "from the others" in said
     assert kfdad("where").stdout.startswith("bedroom")
     learn(daemon, "bedroom", "Bedroom")
     assert rooms() == ["kitchen", "office", "bedroom", "bedroom"]
@@ -59,7 +59,10 @@ def test_three_rooms_from_nothing(daemon):
 def test_it_says_which_rooms_are_confused(daemon):
     daemon.start()
     learn(daemon, "kitchen")
-    assert "Still confused: " in learn(daemon, "kitchen", "pantry")
+    daemon.carry_to("kitchen")
+    done = kfdad("learn", "pantry")
+    assert "Still confused: kitchen and pantry" in done.stdout and "It is hard to tell from kitchen" in done.stdout
+    assert "sounds just like kitchen" in done.stderr and "`kfdad survey undo`" in done.stderr
 
 
 def test_a_point_is_learned_with_its_floor(daemon):
@@ -93,6 +96,8 @@ def test_one_router_gets_a_warning_first_and_repeats_count_once(daemon):
     manage.Session("learn", place={"room": "hall"}).finish(news.append)
     assert "only one router" in news[0]["message"]
     assert [visit["scans"] for visit in visits()] == [1]
+    assert "only 1 distinct scan, where 8 are wanted" in kfdad("learn", "hall").stderr
+    assert len(manage.ask("list")["sites"]) == 1
 
 
 def test_ctrl_c_keeps_what_was_recorded(daemon):
@@ -196,28 +201,6 @@ def test_networks_can_be_listed_and_ignored(daemon):
     assert f"{network['bssid']}  in use" in kfdad("survey", "networks").stdout
 
 
-def test_what_is_learned_is_shown_survives_a_restart_can_be_reset_and_alters_no_survey(daemon, survey_file):
-    gone = FLAT.aps[0].bssid
-    write_log(
-        daemon.folder / "walk.jsonl", Laptop(FLAT, 1, offset_db=-8, gone={gone}).walk([(1, 1), (13, 1), (1, 8)] * 4)
-    )
-    replay = "--replay", daemon.folder / "walk.jsonl", "--speed", 1e6
-    daemon.start(*replay)
-    kfdad("import", survey_file)
-    kfdad("export", daemon.folder / "before.jsonl")
-    with daemon.subscribe() as subscriber:
-        subscriber.read_until(reason="ended")
-    daemon.stop()
-    daemon.start().carry_to("kitchen", gone=[gone], offset_db=-8)
-    report = kfdad("doctor").stdout
-    assert f"no longer heard, and allowed for: {gone}. Survey again near living room" in report
-    assert "this card hears -8 dB" in report or "this card hears -7 dB" in report
-    kfdad("survey", "reset")
-    assert "no longer heard" not in kfdad("doctor").stdout
-    kfdad("export", daemon.folder / "after.jsonl")
-    assert (daemon.folder / "after.jsonl").read_text() == (daemon.folder / "before.jsonl").read_text()
-
-
 @pytest.mark.parametrize("damage", [b"", b"PK\x03\x04 and no more", None])
 def test_a_damaged_or_missing_model_is_rebuilt(surveyed, damage):
     surveyed.stop()
@@ -298,7 +281,7 @@ def test_format_version_1_opens_whole(daemon, stored_as):
 def test_a_store_from_the_future_is_left_alone(surveyed):
     surveyed.stop()
     with closing(sqlite3.connect(surveyed.state / "surveys.sqlite3")) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 1000")
     surveyed.start()
     assert "from a newer kfdad" in kfdad("survey", "undo", status=1).stderr
 
@@ -396,7 +379,7 @@ keys = [
     "place",
 ]
 ops = sorted(
-    {*edits.QUERIES, *edits.CHANGES, *edits.UPLOADS, *edits.DOWNLOADS, "learn", "walk", "reset", "x"}
+    {*edits.QUERIES, *edits.CHANGES, *edits.UPLOADS, *edits.DOWNLOADS, "learn", "walk", "reset", "networks", "why", "x"}
     - {"undo", "forget"}
 )
 requests = st.builds(

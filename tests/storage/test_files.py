@@ -188,7 +188,7 @@ def test_the_example_configuration_shows_only_real_keys(folder):
     assert read_config(example) == Config()
     uncommented = [line[2:] for line in example.read_text().splitlines()[2:] if line.startswith("# ")]
     (folder / "all").write_text("\n".join(uncommented))
-    assert read_config(folder / "all").method == Config().method
+    assert read_config(folder / "all").method == Config().method.giving(window_scans=12)
 
 
 def test_method_settings(folder):

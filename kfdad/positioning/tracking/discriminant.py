@@ -40,7 +40,7 @@ class Discriminant:
         # What counts towards a fingerprint's total.
         self._counted = self._features if self._known is None else self._features * self._known
         self._totals = self._counted.sum(axis=0)
-        self._partly_known = np.zeros(0, bool) if self._known is None else (self._known < 1).any(axis=1)
+        self._partly_known: Array = np.zeros(0, bool) if self._known is None else self._known.min(axis=1) < 1
         self._variance = max(2 * float(self._features.var(axis=1).sum()), _MIN_VARIANCE)
 
         kernel = self.kernel_matrix()

@@ -32,7 +32,7 @@ class LevelMap:
         self._scatter_db, self.offset_prior, self._aps = settings.scatter_db, settings.offset_prior, tables.aps
         self.strength = (self.presence * strength(self.dbm, 2)).sum(axis=1)[:-1]
         known = np.ones_like(self.dbm) if self.known is None else self.known
-        self._partly_known = (known < 1).any(axis=1)
+        self._partly_known: Array = known.min(axis=1) < 1
         places = known.sum(axis=1) + TINY
         self.mean_dbm = (known * self.dbm).sum(axis=1) / places
         squares = (known * (self.dbm - self.mean_dbm[:, None]) ** 2).sum(axis=1)

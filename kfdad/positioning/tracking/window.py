@@ -99,7 +99,7 @@ class Window:
         if walking == 1 or not self._channels:
             self._begin_stay()
         else:
-            self._branch(*self._explanations(earlier, levels_dbm, presence), walking)
+            self._branch(*self._explanations(earlier, levels_dbm, presence, self._mhz[columns]), walking)
         self._scans[1:] = self._scans[:-1]
         self._scans[0] = 0
         self._scans[0, 0][columns], self._scans[0, 1][columns] = presence, presence * levels_dbm
@@ -128,7 +128,7 @@ class Window:
         columns = self._columns
         return np.array([columns.setdefault(bssid, len(columns)) for bssid in bssids])
 
-    def _explanations(self, earlier: Array, dbm: Array, presence: Array) -> tuple[Array, Array, float]:
+    def _explanations(self, earlier: Array, dbm: Array, presence: Array, mhz: Array) -> tuple[Array, Array, float]:
         """The weights of more of the same [lengths], of a glitch [lengths], and of a move."""
         settings = self._settings
         if not settings.adaptive:
@@ -144,9 +144,9 @@ class Window:
         if shared[0] >= 1:
             latest_db2 = min(max(float(stray_db2[0]) / 2, _MIN_NOISE_DB2), 2 * noise_db2)
             self._noise_db2 += _NOISE_SMOOTHING * (latest_db2 - noise_db2)
-        if not self._channels[0]:
-            # A few networks come and go in every scan; most being new is a move.
-            stray_db2 += _MAX_STRAY_DB2 * (1 - shared / readings) ** 4
+        # A few networks come and go in every scan. Most being new, on channels that were scanned before, is a move.
+        comparable = presence * np.isin(mhz, self._channels[0]) if self._channels[0] else presence
+        stray_db2 += _MAX_STRAY_DB2 * ((1 - familiar).dot(comparable) / (float(comparable.sum()) + TINY)) ** 4
 
         # An average has noise of its own.
         resting_db2 = noise_db2 + noise_db2 / np.maximum(self._trust.sum(axis=1), 1)

@@ -13,6 +13,8 @@ from kfdad.positioning.training.holdout import Trial
 _ERROR_QUANTILE = 0.86
 # At least this share of visits to surveyed rooms should be recognised.
 _RECOGNISED_SHARE = 0.955
+# That can be measured only in rooms with this many visits: of two spots in a room, each is unlike the other.
+_MANY_VISITS = 4
 # Calibration moves from the defaults as if they rested on this many held-out units.
 _PRIOR_UNITS = 5
 # Below that of every public survey. Scans that hardly differ do not show how later ones will.
@@ -33,9 +35,8 @@ def calibrated(settings: Settings, trial: Trial) -> Settings:
     if mapped.any():
         error_m = blend(settings.usual_error_m, float(np.quantile(trial.error_m[mapped], _ERROR_QUANTILE)), mapped)
         return settings.tuned(usual_error_m=error_m, usual_misfit=blend(settings.usual_misfit, misfit, mapped))
-    if trial.whole.any():
-        # Only a room's other visits show how it differs from day to day.
-        fits = itertools.compress(trial.fits, trial.whole)
+    if (often := trial.visits >= _MANY_VISITS).any():
+        fits = itertools.compress(trial.fits, often)
         log_odds = [Recogniser().unsurveyed_log_odds(fit, settings, mapped=False) for fit in fits]
-        return settings.tuned(tolerance=blend(0, max(float(np.quantile(log_odds, _RECOGNISED_SHARE)), 0), trial.whole))
+        return settings.tuned(tolerance=blend(0, max(float(np.quantile(log_odds, _RECOGNISED_SHARE)), 0), often))
     return settings

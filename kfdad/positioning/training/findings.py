@@ -11,8 +11,9 @@ from kfdad.positioning.training.survey import Survey, average
 from kfdad.positioning.training.trainer import Trained
 
 _CONFUSED_SHARE = 0.15
-# The Sørensen distance by which one spot differs from itself, from day to day.
-DAY_TO_DAY_DISTANCE = 0.1
+# In the public sets of rooms, the Sørensen distance of a spot from itself is about 0.1 to 0.17, and that of the
+# nearest other room seldom under 0.18.
+_SAME_SPOT = 0.14
 _MAX_COMPARED = 1000
 
 
@@ -95,7 +96,7 @@ def _latest_twin(survey: Survey, site: int) -> str | None:
         return None
     features = _features(survey, rows, group.ravel())
     distances = np.where(is_latest, np.inf, _distances(features[:, is_latest.argmax()], features))
-    return survey.rooms[stands[0, distances.argmin()]] if distances.min() < DAY_TO_DAY_DISTANCE else None
+    return survey.rooms[stands[0, distances.argmin()]] if distances.min() < _SAME_SPOT else None
 
 
 def findings_for_sites(trained: Trained) -> list[Findings]:
@@ -118,7 +119,7 @@ def _findings(trained: Trained, site: int, distances: Array) -> Findings:
     room_of_scan = np.where(survey.places.site[place] == site, survey.places.room[place], -1)
     for room in np.unique(room_of_scan[room_of_scan >= 0]).tolist():
         # Within a single visit to each, rooms are easily told apart. So holding scans out does not show these.
-        pairs.update((room, other) for other in np.flatnonzero(distances[room] < DAY_TO_DAY_DISTANCE).tolist())
+        pairs.update((room, other) for other in np.flatnonzero(distances[room] < _SAME_SPOT).tolist())
         nearest, visits = int(distances[room].argmin()), survey.visit[room_of_scan == room]
         rival = (names[nearest], round(float(distances[room, nearest]), 3))
         hits = round(answers[room, room] / asked[room], 3) if asked[room] else None

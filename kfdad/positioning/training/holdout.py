@@ -34,7 +34,7 @@ class Trial(NamedTuple):
 
     scan: Array  # its row in the survey
     unit: Array  # scans of one unit err together
-    whole: Array  # True if the rest of its visit was held out with it
+    visits: Array  # how many its place has had
     error_m: Array  # NaN without coordinates
     spread_m: Array
     fits: list[Fit]
@@ -86,9 +86,9 @@ class HoldOut:
     def __init__(self, survey: Survey, settings: Settings, fingerprint_count: int, stages: Matching | None) -> None:
         self._survey, self._stages = survey, stages
         self._unit, fold = assign_folds(survey)
-        self._whole = _distinct_per(survey.visit, fold, fold == fold) == 1
         numbers = np.unique(fold[fold >= 0])[: max(_FINGERPRINT_BUDGET // fingerprint_count, 1)]
         current, self._folds = _current(survey), []
+        self._visits = _distinct_per(survey.scans.place, survey.visit, current)
         self._weighed: list[tuple[Matcher, int, list[Scores], Fit]] = []
         for number in numbers if fold.min() < fold.max() else ():
             rest = survey.take(np.flatnonzero(fold != number))
@@ -137,4 +137,4 @@ class HoldOut:
         scan = np.array([row for _, row, _, _ in self._weighed], int)
         error_m, spread_m, answer = np.array(figures, float).reshape(-1, 3).T
         fits, room = [fit for *_, fit in self._weighed], survey.places.room[survey.scans.place[scan]]
-        return Trial(scan, self._unit[scan], self._whole[scan], error_m, spread_m, fits, room, answer.astype(int))
+        return Trial(scan, self._unit[scan], self._visits[scan], error_m, spread_m, fits, room, answer.astype(int))

@@ -16,7 +16,7 @@ from kfdad.records import router_of
 _ENROLLING_PRESENCE = 0.3
 _ADOPTING_LESSONS = 3.0
 # A cell is as good as a surveyed place after this many lessons.
-_FULL_LESSONS = 6.0
+_FULL_LESSONS = 2.0
 # A scan that is this much fainter throughout explains its own silences: it may be from the floor above.
 _FAINT_SCAN_DB = -5.0
 # Fitting clusters anew is costly, so it waits until this share of one has changed, or the card's hearing by this much.
