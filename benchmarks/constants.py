@@ -26,12 +26,12 @@ FOR_POINTS = {
 }
 FOR_ROOMS = {
     "power": (0.8, 1.8),
-    "presence_power": (0.3, 1.0),
+    "presence_power": (1.0,),
     "ridge": (0.5, 2.0),
     "levelling": (0.6,),
     "scatter_db": (3.5, 8.0),
     "level_weight": (1.5, 3.5),
-    "memory": (0.4, 0.8),
+    "memory": (0.35, 0.65),
     "inertia": (0.6, 0.9),
     "loyalty": (2.0, 8.0),
     "move_db": (2.0, 5.0),

@@ -27,7 +27,7 @@ class Settings:
     window_scans: int = _number(12, 1, 100)  # the paper's m
     move_db: float = _number(3.0, 0.1, 50)  # how much a move typically changes a level
     walk_chance: float = _number(0.6, 0, 0.9)  # of moving on, just after a move
-    settling: float = _number(0.4, 0, 1)  # each scan at rest leaves this share of that chance
+    settling: float = _number(0.25, 0, 1)  # each scan at rest leaves this share of that chance
     rest_chance: float = _number(0.01, 0, 0.04)  # of moving, after a long rest
     odd_chance: float = _number(0.04, 0, 0.05)  # that a scan is a glitch
     walking_drift: float = _number(0.2, 0.01, 1000)  # how fast a walker's scans drift apart
@@ -42,7 +42,7 @@ class Settings:
     # Discriminant
     shared_aps_only: bool = False
     power: float = _number(2.3, 0.5, 5)  # how much more a loud access point counts than a faint one
-    presence_power: float = _number(1.0, 0.1, 1)  # below 1, a network that some scans missed counts nearly in full
+    presence_power: float = _number(1.0, 0.1, 1)  # below 1, a network that some scans missed counts more
     levelling: float = _number(0.15, 0, 1)  # 0 keeps a scan's overall loudness, 1 divides it out
     kernel: Literal["sorensen", "gaussian"] = "sorensen"
     gamma: float = _number(2.0, 0.01, 10)
@@ -56,19 +56,20 @@ class Settings:
     # Level map
     scatter_db: float = _number(8.0, 1, 50)
     offset_prior: float = _number(8.0, 0.01, 1000)  # a scan's gain is believed as if this many routers had shown none
+    unheard_dbm: float = _number(-101.0, -150, -60)  # expected of an access point that a place never heard
     level_weight: float = _number(0.25, 0, 5)
 
     # Recognition. The doubts are added to the log odds on an unsurveyed place
-    point_doubt: float = _number(0.1, -30, 30)
-    room_doubt: float = _number(-0.17, -30, 30)
-    room_firmness: float = _number(1.5, 0, 10)  # a factor on those log odds
+    point_doubt: float = _number(0.8, -30, 30)
+    room_doubt: float = _number(-0.23, -30, 30)
+    room_firmness: float = _number(1.62, 0, 10)  # a factor on those log odds
 
     # Particle filter
     particles: int = _number(16, 1, 1000)
     memory: float = _number(0.3, 0, 1)  # the power on the prediction; 1 trusts scans to err independently
     inertia: float = _number(0.3, 0, 0.99)  # at rest, the share of the last belief in the next
     loyalty: float = _number(4.0, 1, 100)  # at rest, an answer stands until another is this many times as likely
-    habit: float = _number(2.0, 0, 10)  # the most that recent stays add to the log odds on an unsurveyed place
+    habit: float = _number(3.0, 0, 10)  # the most that recent stays add to the log odds on an unsurveyed place
     reach_m: float = _number(5.0, 0.01, 1000)  # how far particles spread, besides what a walker covers
     estimate: Literal["median", "mean"] = "median"
 
@@ -77,7 +78,7 @@ class Settings:
     reserve_share: float = _number(0.5, 0, 1)  # of a place's routers must be gone before new networks get a say
 
     # The radius
-    radius_scale: float = _number(1.17, 0.01, 1000)
+    radius_scale: float = _number(1.27, 0.01, 1000)
 
     # Measured on each survey's held-out scans
     usual_error_m: float = _number(4.0, 0.01, 1e9)
@@ -133,11 +134,12 @@ TRACKING_ONLY = (
 # A room is one class however large, and is often learned with another card, so its pattern counts and not its loudness.
 FOR_ROOMS = {
     "power": 1.2,
+    "unheard_dbm": -97.0,
     "presence_power": 0.5,
     "leniency": 3.0,
     "levelling": 1.0,
     "ridge": 1.0,
-    "sharpness": 4.0,
+    "sharpness": 6.0,
     "scatter_db": 5.0,
     "level_weight": 2.4,
     "offset_prior": 1.5,

@@ -23,7 +23,7 @@ _LOYALTY_TO_UNKNOWN = 0.5
 _MEDIAN_STEPS = 2
 _SURVEYED_BLURS = 1.5  # surveyed space reaches about this far beyond a place
 # From a quantile regression of the errors on the public sets.
-_LEAST_M = 1.0
+_LEAST_M = 0.6
 _UNLIKENESS_POWER = 0.3
 _GRAFT_WIDENING = 0.2
 
@@ -53,10 +53,12 @@ def best_point(model: Model, places: Array, probability: Array) -> Point | None:
         if not _contends(mapped, probability):
             return None
         places, points_m, probability = places[mapped], points_m[mapped], probability[mapped]
-    if len(model.floors) > 1:
-        floors = model.places.floor[places]
-        on_floor = floors == np.bincount(floors, probability).argmax()
-        places, points_m, probability = places[on_floor], points_m[on_floor], probability[on_floor]
+    # Floors lie above each other, so a doubt between two leaves x and y as they are. Two sites have no common origin.
+    floors = model.places.floor[places]
+    on_floor = floors == np.bincount(floors, probability).argmax()
+    if len(model.sites) > 1:
+        sites = model.places.site[places]
+        probability = probability * (sites == sites[on_floor.argmax()])
     weights = probability / float(probability.sum())
     point_m = complex(weights.dot(points_m))
     distances_m = np.abs(points_m - point_m)
@@ -65,10 +67,10 @@ def best_point(model: Model, places: Array, probability: Array) -> Point | None:
         pull = weights / np.hypot(distances_m, model.settings.blur_m)
         point_m = complex(pull.dot(points_m)) / float(pull.sum())
         distances_m = np.abs(points_m - point_m)
-    nearest = distances_m.argmin()
+    nearest = np.where(on_floor, distances_m, np.inf).argmin()
     if distances_m[nearest] > _SURVEYED_BLURS * model.settings.blur_m + model.settings.cell_m:
         # An even split between two wings: choose one, and let the spread tell of the other.
-        nearest = (weights / (distances_m + model.settings.blur_m)).argmax()
+        nearest = (on_floor * weights / (distances_m + model.settings.blur_m)).argmax()
         point_m = complex(points_m[nearest])
         distances_m = np.abs(points_m - point_m)
     # Roots, so that a small chance of being far away does not make a large spread.

@@ -22,7 +22,7 @@ from kfdad.positioning.tracking.window import Stay
 JUMP_CHANCE = 0.05
 _WALKING_M_S = 1.5
 # A stay has no inertia for its first scans, and far more once it has outlasted the window: 0.8 becomes 0.97.
-_FRESH_SCANS = 3
+_FRESH_SCANS = 2
 _LONG_REST = 0.14
 # The weight of each stay in the habit.
 _RECENCY = 0.4

@@ -9,7 +9,6 @@ from kfdad.positioning.settings import Settings
 from kfdad.positioning.tracking.tables import Tables
 
 # An access point that a place seldom hears is expected near the noise floor, as if heard there in this share of scans.
-_UNHEARD_DBM = -97.0
 _UNHEARD_PRESENCE = 0.02
 # Readings err together, so a hundred of them are worth hardly more than ten.
 _WORTH = 5.5
@@ -27,7 +26,7 @@ class LevelMap:
 
     def __init__(self, tables: Tables, settings: Settings) -> None:
         presence, dbm, self.known = tables.pooled
-        self.dbm = (presence * dbm + _UNHEARD_PRESENCE * _UNHEARD_DBM) / (presence + _UNHEARD_PRESENCE)
+        self.dbm = (presence * dbm + _UNHEARD_PRESENCE * settings.unheard_dbm) / (presence + _UNHEARD_PRESENCE)
         self.presence = presence if self.known is None else presence * self.known
         self._scatter_db, self.offset_prior, self._aps = settings.scatter_db, settings.offset_prior, tables.aps
         self.strength = (self.presence * strength(self.dbm, 2)).sum(axis=1)[:-1]

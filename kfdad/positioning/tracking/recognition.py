@@ -21,6 +21,7 @@ _FAMILIARITY, _UNFAMILIAR = 0.3, 0.02
 _LEAST_MISFIT = 0.1
 _LEAST_DB = 2.0
 _LEAST_NOVELTY = 0.05
+_TYPICAL_MISFIT = -1.0
 # No single stay is believed beyond these odds.
 _MAX_LOG_ODDS = 12.0
 
@@ -37,6 +38,7 @@ class Fit(NamedTuple):
     strangers: float  # the share of the routers heard that are unknown
     uncompared: float  # the share of the signal that comes from routers unknown at this place
     missing: float  # the share of the routers expected that are silent
+    loudest: float  # the feature of the loudest known network
     offset_db: float  # how much louder the scan is
 
 
@@ -70,6 +72,7 @@ def measure_fit(seen: Observation, levels: LevelMap, rows: Array, place: int, no
         seen.strangers / (seen.strangers + routers + TINY),
         1 - compared,
         1 - float(expected[rows].sum()) / (float(expected.sum()) + TINY),
+        float(strength(seen.dbm.max(), 1)),
         offset_db,
     )
 
@@ -80,7 +83,9 @@ def room_terms(fit: Fit, settings: Settings) -> tuple[float, ...]:
 
 
 def point_terms(fit: Fit, settings: Settings) -> tuple[float, ...]:
-    return 1, fit.misfit, fit.contrast, fit.novelty, fit.missing, fit.strangers, fit.routers
+    """A good fit vouches for a place only as far as there are routers to fit."""
+    vouching = (fit.misfit - _TYPICAL_MISFIT) * fit.routers
+    return 1, vouching, fit.contrast, fit.novelty, fit.missing, fit.strangers, fit.routers, fit.loudest
 
 
 def elsewhere_terms(fit: Fit) -> tuple[float, ...]:
@@ -95,9 +100,9 @@ def _weighted(weights: tuple[float, ...], terms: tuple[float, ...]) -> float:
 class Recogniser(NamedTuple):
     """The weights of those terms."""
 
-    room: tuple[float, ...] = (9.03, 2.43, 0.83, -1.45, -1.64, 1.39, -2.59)
-    point: tuple[float, ...] = (8.9, 3.69, -1.43, 6.86, 2.72, -1.39, -0.73)
-    elsewhere: tuple[float, ...] = (-5.37, 4.97, 4.06, 3.63, -1.94)
+    room: tuple[float, ...] = (8.88, 2.42, 0.77, -1.41, -1.62, 1.38, -2.68)
+    point: tuple[float, ...] = (5.28, 1.81, -1.37, 5.37, 3.29, -1.24, -0.88, -2.7)
+    elsewhere: tuple[float, ...] = (-5.57, 4.99, 4.02, 3.68, -1.86)
 
     def unsurveyed_log_odds(self, fit: Fit, settings: Settings, mapped: bool) -> float:
         """Against the best place, which is a point if `mapped` and otherwise a room."""
