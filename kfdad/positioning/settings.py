@@ -60,7 +60,7 @@ class Settings:
     level_weight: float = _number(0.25, 0, 5)
 
     # Recognition. The doubts are added to the log odds on an unsurveyed place
-    point_doubt: float = _number(0.8, -30, 30)
+    point_doubt: float = _number(-2.1, -30, 30)
     room_doubt: float = _number(-0.23, -30, 30)
     room_firmness: float = _number(1.62, 0, 10)  # a factor on those log odds
 
@@ -69,7 +69,7 @@ class Settings:
     memory: float = _number(0.3, 0, 1)  # the power on the prediction; 1 trusts scans to err independently
     inertia: float = _number(0.3, 0, 0.99)  # at rest, the share of the last belief in the next
     loyalty: float = _number(4.0, 1, 100)  # at rest, an answer stands until another is this many times as likely
-    habit: float = _number(3.0, 0, 10)  # the most that recent stays add to the log odds on an unsurveyed place
+    habit: float = _number(5.0, 0, 10)  # the most that recent stays add to the log odds on an unsurveyed place
     reach_m: float = _number(5.0, 0.01, 1000)  # how far particles spread, besides what a walker covers
     estimate: Literal["median", "mean"] = "median"
 

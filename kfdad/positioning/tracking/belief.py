@@ -24,8 +24,9 @@ _WALKING_M_S = 1.5
 # A stay has no inertia for its first scans, and far more once it has outlasted the window: 0.8 becomes 0.97.
 _FRESH_SCANS = 2
 _LONG_REST = 0.14
-# The weight of each stay in the habit.
+# The weight of each stay in the habit, and the habit before any.
 _RECENCY = 0.4
+_FIRST_HABIT = 0.1
 _NEGLIGIBLE = 2e-5
 _UNDERFLOW = 1e-30
 
@@ -70,7 +71,7 @@ class Belief:
         self._inertia = [
             np.append(each.inertia * grown[:-1], each.inertia**_LONG_REST * (grown[-1] > 0)) for each in self._tuned
         ]
-        self._habits = np.zeros(len(models))
+        self._habits = np.full(len(models), _FIRST_HABIT)  # the share of recent stays in an unsurveyed part
         self._steps, self._loyalty = 0, 1.0
         self._rng = np.random.default_rng(0)
         self._seed = self._rng.bit_generator.state
@@ -80,8 +81,9 @@ class Belief:
         """Forget the place. Only a habit stays: a laptop that has lately been in an unsurveyed part tends to return."""
         if self._steps and (last := self.likeliest()):
             here = last.surveyed + last.unsurveyed
-            self._habits[last.model] += _RECENCY * (last.unsurveyed - last.surveyed - here * self._habits[last.model])
-        self._habits *= keep_habits
+            self._habits[last.model] += _RECENCY * (last.unsurveyed - here * self._habits[last.model])
+        if not keep_habits:
+            self._habits[:] = _FIRST_HABIT
         self._rng.bit_generator.state = self._seed
         self._steps = 0
 

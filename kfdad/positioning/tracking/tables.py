@@ -12,7 +12,7 @@ from kfdad.positioning.model import Fingerprints, Model
 _KNOWN_PLACES = 0.5
 # Lessons are fewer than a survey's scans and less exactly placed. Chosen on the library's years and simulated offices.
 _GRAFT_BLUR_M = 2.0
-_FAR_FROM_LESSONS = 0.02
+_FAR_FROM_LESSONS = 0.005
 # A card's hearing fades out over the few decibels by which a level varies.
 _FADING_DB = 4.0
 

@@ -17,7 +17,7 @@ _MIN_AREA_M = 5.0
 _MEMORY = 4.0
 # Smaller differences are as likely to come from furniture, and are left alone.
 _MIN_OFFSET_DB = 2.0
-_MIN_SHIFT_DB = 1.0
+_MIN_SHIFT_DB = 2.0
 # Near the noise floor only the lucky readings arrive, which would pass for gain.
 _CLEAR_DB = 8.0
 # Every card hears down to here. A quiet street must not pass for a deaf card.

@@ -51,7 +51,9 @@ class Learner:
         own = (lesson.aps < self._surveyed) & (presence[lesson.aps] > 0)
         weight = lesson.worth * lesson.expected_presence[own] * presence[lesson.aps[own]]
         self.card.heard(lesson.dbm)
-        self.card.vote(area, lesson.aps[own], dbm[lesson.aps[own]], lesson.expected_dbm[own], 2 * weight)
+        # Grafts were corrected by the card's figures, so a fix that rests on them would only confirm those.
+        if not presence[self.usable & self._is_new].any():
+            self.card.vote(area, lesson.aps[own], dbm[lesson.aps[own]], lesson.expected_dbm[own], 2 * weight)
         if lesson.offset_db > _FAINT_SCAN_DB:
             margin_db, worth = lesson.expected_dbm - self.card.floor_dbm, lesson.worth * lesson.listened[lesson.aps]
             self.absences.expected(area, lesson.aps, lesson.expected_presence, margin_db, worth)
