@@ -92,6 +92,25 @@ def spans(start: Array, rows: Array) -> tuple[Array, Array]:
     return own_start, np.repeat(start[rows] - own_start[:-1], sizes) + np.arange(own_start[-1])
 
 
+def average(rows: Fingerprints, group: Array) -> Fingerprints:
+    """One fingerprint for each group of rows. Groups are numbered from 0, with no gaps."""
+    width = int(rows.ap.max(initial=0)) + 1
+    cells, cell = np.unique(group[rows.row_of_entry()] * width + rows.ap, return_inverse=True)
+    weight = np.bincount(cell, rows.presence)
+    dbm = np.bincount(cell, rows.presence * rows.dbm) / weight
+    sizes = np.bincount(group)
+    place = np.empty(len(sizes), np.int32)
+    place[group] = rows.place
+    return Fingerprints(
+        place,
+        np.bincount(group, rows.time_s) / sizes,
+        np.searchsorted(cells // width, np.arange(len(sizes) + 1)),
+        (cells % width).astype(np.int32),
+        dbm.astype(np.float32),
+        (weight / sizes[cells // width]).astype(np.float32),
+    )
+
+
 class Clusters(NamedTuple):
     """Overlapping sets of places, each with the centroid of its core."""
 

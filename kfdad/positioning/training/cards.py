@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from kfdad.positioning.features import LOUDEST_DBM
-from kfdad.positioning.training.survey import Survey, average
+from kfdad.positioning.model import average
+from kfdad.positioning.training.survey import Survey
 
 # Levels are compared within a room, or a square of about a room's size.
 _AREA_M = 5.0

@@ -3,9 +3,9 @@
 import numpy as np
 
 from kfdad.positioning.features import TINY, Array, strength
-from kfdad.positioning.model import Clusters, Fingerprints, Model, spans
+from kfdad.positioning.model import Clusters, Fingerprints, Model, average, spans
 from kfdad.positioning.settings import Settings
-from kfdad.positioning.training.survey import Survey, average
+from kfdad.positioning.training.survey import Survey
 
 _ITERATIONS = 10
 # Two overlapping clusters cost more than one that is somewhat too large.

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kfdad.positioning.features import Array, sorensen, strength
-from kfdad.positioning.training.survey import Survey, average
+from kfdad.positioning.model import average
+from kfdad.positioning.training.survey import Survey
 from kfdad.positioning.training.trainer import Trained
 
 _CONFUSED_SHARE = 0.15

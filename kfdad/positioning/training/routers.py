@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from kfdad.positioning.features import TINY
-from kfdad.positioning.model import spans
-from kfdad.positioning.training.survey import Survey, average
+from kfdad.positioning.model import average, spans
+from kfdad.positioning.training.survey import Survey
 
 _UNHEARD_DBM = -95.0
 # From place to place, two networks of one router rise and fall together, even across bands.

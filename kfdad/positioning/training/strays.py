@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from kfdad.positioning.features import TINY, Array, strength
-from kfdad.positioning.training.survey import Stray, Survey, average
+from kfdad.positioning.model import average
+from kfdad.positioning.training.survey import Stray, Survey
 
 # Wi-Fi sounds quite different after this distance indoors.
 _EARSHOT_M = 30.0

@@ -10,7 +10,7 @@ import numpy as np
 
 from kfdad.errors import InputError
 from kfdad.positioning.features import LOUDEST_DBM, TINY, Array, freshness
-from kfdad.positioning.model import Anchors, Fingerprints, Label, Networks, Places
+from kfdad.positioning.model import Anchors, Fingerprints, Label, Networks, Places, average
 from kfdad.records import Place, Reading, Scan, folded, router_of
 
 MAX_ACCESS_POINTS = 50_000
@@ -106,25 +106,6 @@ def stretches(group: Array, pieces: Array) -> Array:
     counts = np.bincount(group)
     rank = np.argsort(np.argsort(group, kind="stable")) - (np.cumsum(counts) - counts)[group]
     return rank * pieces[group] // counts[group]
-
-
-def average(rows: Fingerprints, group: Array) -> Fingerprints:
-    """One fingerprint for each group of rows. Groups are numbered from 0, with no gaps."""
-    width = int(rows.ap.max(initial=0)) + 1
-    cells, cell = np.unique(group[rows.row_of_entry()] * width + rows.ap, return_inverse=True)
-    weight = np.bincount(cell, rows.presence)
-    dbm = np.bincount(cell, rows.presence * rows.dbm) / weight
-    sizes = np.bincount(group)
-    place = np.empty(len(sizes), np.int32)
-    place[group] = rows.place
-    return Fingerprints(
-        place,
-        np.bincount(group, rows.time_s) / sizes,
-        np.searchsorted(cells // width, np.arange(len(sizes) + 1)),
-        (cells % width).astype(np.int32),
-        dbm.astype(np.float32),
-        (weight / sizes[cells // width]).astype(np.float32),
-    )
 
 
 def with_visits(scans: Iterable[Scan]) -> Iterable[Scan]:

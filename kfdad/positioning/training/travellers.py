@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from kfdad.positioning.features import STEADY_DB, is_pocketed, moments
-from kfdad.positioning.training.survey import Survey, average
+from kfdad.positioning.model import average
+from kfdad.positioning.training.survey import Survey
 
 _UNHEARD_DBM = -95.0
 

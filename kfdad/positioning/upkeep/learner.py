@@ -10,6 +10,7 @@ from kfdad.positioning.upkeep.card import Card
 from kfdad.positioning.upkeep.grafts import Grafts
 from kfdad.positioning.upkeep.lesson import Lesson
 from kfdad.positioning.upkeep.reserve import released, routers_by_place, worth_dropping
+from kfdad.positioning.upkeep.successors import inherited
 from kfdad.records import router_of
 
 # A network is enrolled once this share of a stay's scans heard it, and adopted after this many lessons.
@@ -94,7 +95,7 @@ class Learner:
         self._backlog = np.zeros(len(model.places.room))  # [places] features grafted since
         grafts = cells.take(self.usable[cells.ap])
         grafts = grafts._replace(weight=np.minimum(grafts.weight / _FULL_LESSONS, 1))
-        self.amendments = Amendments(router, ~self.usable, grafts, self.card.deaf_below_dbm)
+        self.amendments = Amendments(router, ~self.usable, inherited(model, grafts, missed), self.card.deaf_below_dbm)
         # [places] where new grafts are likely to be wanted at once
         self._needy = np.zeros(len(model.places.room), bool)
         if missed.any():
