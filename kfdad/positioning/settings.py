@@ -55,7 +55,6 @@ class Settings:
 
     # Level map
     scatter_db: float = _number(8.0, 1, 50)
-    offset_prior: float = _number(8.0, 0.01, 1000)  # a scan's gain is believed as if this many routers had shown none
     unheard_dbm: float = _number(-101.0, -150, -60)  # expected of an access point that a place never heard
     level_weight: float = _number(0.25, 0, 5)
 
@@ -78,7 +77,7 @@ class Settings:
     reserve_share: float = _number(0.5, 0, 1)  # of a place's routers must be gone before new networks get a say
 
     # The radius
-    radius_scale: float = _number(1.27, 0.01, 1000)
+    radius_scale: float = _number(1.1, 0.01, 1000)
 
     # Measured on each survey's held-out scans
     usual_error_m: float = _number(4.0, 0.01, 1e9)
@@ -142,7 +141,6 @@ FOR_ROOMS = {
     "sharpness": 6.0,
     "scatter_db": 5.0,
     "level_weight": 2.4,
-    "offset_prior": 1.5,
     "memory": 0.5,
     "inertia": 0.8,
     "habit": 0.0,

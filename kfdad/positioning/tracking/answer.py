@@ -22,9 +22,10 @@ _MIN_ODDS = 0.15
 _LOYALTY_TO_UNKNOWN = 0.5
 _MEDIAN_STEPS = 2
 _SURVEYED_BLURS = 1.5  # surveyed space reaches about this far beyond a place
-# From a quantile regression of the errors on the public sets.
+# The radius. Of a grid of such values, these hold the truth most often in the public set where they hold it least.
 _LEAST_M = 0.6
-_UNLIKENESS_POWER = 0.3
+_USUAL_POWER = 0.6
+_UNLIKENESS_POWER = 0.6
 _GRAFT_WIDENING = 0.2
 
 
@@ -79,10 +80,12 @@ def best_point(model: Model, places: Array, probability: Array) -> Point | None:
 
 def radius_m(settings: Settings, spread_m: float, evidence: Evidence | None) -> float:
     """From the belief's spread and the site's usual error alike: neither alone holds from one building to the next."""
-    radius = settings.radius_scale * math.sqrt((spread_m + _LEAST_M) * (settings.usual_error_m + _LEAST_M))
+    radius = (
+        settings.radius_scale * math.sqrt(spread_m + _LEAST_M) * (settings.usual_error_m + _LEAST_M) ** _USUAL_POWER
+    )
     if evidence:
         # A scan that is merely unlike the survey's gets a wider radius, and so does one that rests on grafts.
-        unlikeness = max(evidence.fit.misfit - math.log(settings.usual_misfit), 0)
+        unlikeness = evidence.fit.misfit - math.log(settings.usual_misfit)
         radius *= math.exp(_UNLIKENESS_POWER * unlikeness) * (1 + _GRAFT_WIDENING * evidence.grafted)
     return radius
 

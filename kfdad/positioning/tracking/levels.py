@@ -13,6 +13,8 @@ _UNHEARD_PRESENCE = 0.02
 # Readings err together, so a hundred of them are worth hardly more than ten.
 _WORTH = 5.5
 _TEMPERING = 0.8
+# A scan's common offset is believed as if this many more routers had shown none.
+_OFFSET_PRIOR = 1.0
 # Where an access point is not known, it counts as if it were off by as much as a reading typically is.
 _TYPICAL_ERROR_DB = 6.0
 
@@ -28,7 +30,7 @@ class LevelMap:
         presence, dbm, self.known = tables.pooled
         self.dbm = (presence * dbm + _UNHEARD_PRESENCE * settings.unheard_dbm) / (presence + _UNHEARD_PRESENCE)
         self.presence = presence if self.known is None else presence * self.known
-        self._scatter_db, self.offset_prior, self._aps = settings.scatter_db, settings.offset_prior, tables.aps
+        self._scatter_db, self._aps = settings.scatter_db, tables.aps
         self.strength = (self.presence * strength(self.dbm, 2)).sum(axis=1)[:-1]
         known = np.ones_like(self.dbm) if self.known is None else self.known
         self._partly_known: Array = known.min(axis=1) < 1
@@ -53,12 +55,21 @@ class LevelMap:
 
     def fit(self, rows: Array, seen: Observation) -> Array:
         """[places] the log likelihood of the levels heard, whatever the card's gain."""
+        return self._fit(rows, seen)[0]
+
+    def best_offset_db(self, rows: Array, seen: Observation) -> float:
+        """That gain, at the place whose pattern fits best."""
+        log_likelihood, offset_db = self._fit(rows, seen)
+        return float(offset_db[log_likelihood.argmax()])
+
+    def _fit(self, rows: Array, seen: Observation) -> tuple[Array, Array]:
         residual_db = seen.dbm[:, None] - self.dbm.take(rows, axis=0)
         presence = self.presence.take(rows, axis=0)
-        residual_db -= seen.voice.dot(presence * residual_db) / (seen.voice.dot(presence) + self.offset_prior)
+        offset_db = seen.voice.dot(presence * residual_db) / (seen.voice.dot(presence) + _OFFSET_PRIOR)
+        residual_db -= offset_db
         # Student's t, so that one wild reading counts little.
         surprise = np.log(residual_db * residual_db * self._scatter_db**-2 + 1)
         if self.known is not None and self._partly_known[rows].any():
             typical = math.log1p((_TYPICAL_ERROR_DB / self._scatter_db) ** 2)
             surprise = typical + self.known[rows] * (surprise - typical)
-        return seen.voice.dot(surprise) * (-_WORTH / (float(seen.voice.sum()) + 1) ** _TEMPERING)
+        return seen.voice.dot(surprise) * (-_WORTH / (float(seen.voice.sum()) + 1) ** _TEMPERING), offset_db

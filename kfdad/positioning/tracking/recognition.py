@@ -16,6 +16,8 @@ from kfdad.positioning.tracking.levels import LevelMap
 
 # These shape the misfit. They were varied on the public sets of rooms, where the optimum is flat.
 _MISFIT_DB = 8.0
+# A scan's offset is believed as if this many routers had shown none. The floor above is fainter throughout.
+_POINT_OFFSET_PRIOR, _ROOM_OFFSET_PRIOR = 8.0, 1.5
 _FAMILIARITY, _UNFAMILIAR = 0.3, 0.02
 # Added before a logarithm is taken: what is smaller than these is no better.
 _LEAST_MISFIT = 0.1
@@ -51,7 +53,7 @@ def measure_fit(seen: Observation, levels: LevelMap, rows: Array, place: int, no
         weight, compared = weight * known, compared * float(features.dot(known)) / (float(features.sum()) + TINY)
     weight /= float(weight.sum()) + TINY
     familiar, router_weight = seen.voice * presence, np.bincount(seen.router, weight)
-    familiar /= float(familiar.sum()) + levels.offset_prior
+    familiar /= float(familiar.sum()) + (_POINT_OFFSET_PRIOR if mapped else _ROOM_OFFSET_PRIOR)
 
     def misfit(residual_db: Array) -> tuple[float, float]:
         """A move changes all networks of a router alike, whereas another card or another echo does not."""

@@ -12,6 +12,9 @@ from kfdad.records import router_of
 
 # Less doubt than this about every access point is not worth the time.
 _MIN_BLIND = 0.1
+# Another card is suspected from this offset on, and believed if the logarithms of the fit improve by this much.
+_OTHER_CARD_DB = 3.0
+_CLEARLY_BETTER = 0.2
 
 
 class Site:
@@ -59,6 +62,19 @@ class Site:
             blind[aps] = 0
         dbm, router = np.minimum(dbm - self.correction_db[aps], LOUDEST_DBM), self.learner.amendments.router[aps]
         return Observation(aps, router, dbm, presence, voices(router, presence), blind, strangers, stranger_loudness)
+
+    def weigh(self, seen: Observation) -> Evidence:
+        """Until this card has been compared with the survey's, a scan may be louder or fainter throughout."""
+        evidence = self.matcher.weigh(seen)
+        if self.learner.card.is_known or not self.model.settings.adaptive or not evidence.mapped:
+            return evidence
+        cluster = evidence.cluster
+        offset_db = cluster.levels.best_offset_db(cluster.row_of_ap[seen.aps], seen)
+        if abs(offset_db) < _OTHER_CARD_DB:
+            return evidence
+        rival = self.matcher.weigh(seen._replace(dbm=np.minimum(seen.dbm - offset_db, LOUDEST_DBM)))
+        gain = evidence.fit.misfit + evidence.fit.novelty - rival.fit.misfit - rival.fit.novelty
+        return rival if gain > _CLEARLY_BETTER else evidence
 
     def _strangers(self, average: Average, numbers: list[int]) -> tuple[float, float]:
         """How many unknown routers were heard, and their share of the signal."""

@@ -13,8 +13,9 @@ _KNOWN_PLACES = 0.5
 # Lessons are fewer than a survey's scans and less exactly placed. Chosen on the library's years and simulated offices.
 _GRAFT_BLUR_M = 2.0
 _FAR_FROM_LESSONS = 0.005
-# A card's hearing fades out over the few decibels by which a level varies.
-_FADING_DB = 4.0
+# A card's hearing fades out over this span, and is half gone this far above its faintest reading.
+_FADING_DB = 6.0
+_HALF_HEARD_DB = 4.0
 
 
 class Levels(NamedTuple):
@@ -75,7 +76,7 @@ def _dense(model: Model, prints: Fingerprints, aps: Array, deaf_below_dbm: float
     born_s, died_s = model.networks.born_s[surveyed], model.networks.died_s[surveyed]
     known[: len(surveyed)], known[-1] = (born_s <= prints.time_s) & (prints.time_s <= died_s), 1
     entries = np.searchsorted(aps, prints.ap), prints.row_of_entry()
-    audible = 0.5 + 0.5 * np.tanh((prints.dbm - deaf_below_dbm) / _FADING_DB)
+    audible = 0.5 + 0.5 * np.tanh((prints.dbm - deaf_below_dbm - _HALF_HEARD_DB) / _FADING_DB)
     presence[entries], dbm[entries], known[entries] = prints.presence * audible, prints.dbm, 1
     return tables
 

@@ -142,7 +142,7 @@ class Tracker:
         found, claims = {}, []
         for number, site in enumerate(self.sites):
             if seen := site.observe(stay.average):
-                found[number] = evidence = site.matcher.weigh(seen)
+                found[number] = evidence = site.weigh(seen)
                 odds = self._stages.recognise(evidence.fit, site.model.settings, evidence.mapped)
                 claims.append(Claim(number, evidence.places, evidence.likelihood, *odds))
         self._belief.step(stay, claims, elapsed_s)

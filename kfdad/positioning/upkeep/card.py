@@ -11,6 +11,8 @@ from kfdad.positioning.model import Model
 
 MAX_AREAS = 32
 _MIN_AREAS = 3
+# Enough for the offset to have settled.
+_KNOWN_AREAS = 6
 # Fixes at one desk scatter over the site's usual error, and over about a room at least.
 _MIN_AREA_M = 5.0
 # A vote is a running mean of at most this many lessons.
@@ -37,6 +39,10 @@ class Card:
         self.faintest_dbm = _DEAFEST_DBM
         self.offset_db = 0.0
         self.shift_db: Array = np.zeros(len(model.bssids), np.float32)
+
+    @property
+    def is_known(self) -> bool:
+        return len(self.places) >= _KNOWN_AREAS
 
     @property
     def correction_db(self) -> Array:
@@ -83,4 +89,4 @@ class Card:
         offset_db = sorted([0.0, *common_db.tolist()])[(areas + int(common_db.sum() < 0)) // 2]
         self.offset_db = offset_db * min(max(abs(offset_db) / _MIN_OFFSET_DB - 1, 0), 1) or 0.0
         votes = weight.sum(axis=0)
-        self.shift_db = (weighted_db.sum(axis=0) - common_db @ weight) / (votes + 1) * (votes >= _MIN_AREAS)
+        self.shift_db = (weighted_db.sum(axis=0) - common_db @ weight) / (votes + _MIN_AREAS) * (votes >= _MIN_AREAS)
