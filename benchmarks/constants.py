@@ -16,26 +16,20 @@ from kfdad.positioning.tracking.tracker import Stages
 
 FOR_POINTS = {
     "power": (1.8, 2.8),
-    "gamma": (1.4, 3.0),
     "ridge": (0.12, 0.5),
-    "levelling": (0.0, 0.35),
-    "scatter_db": (6.0, 11.0),
+    "levelling": (0.35,),
     "memory": (0.15, 0.5),
     "walking_drift": (0.1, 0.4),
-    "reach_m": (2.5, 10.0),
+    "reach_m": (10.0,),
 }
 FOR_ROOMS = {
     "power": (0.8, 1.8),
-    "presence_power": (1.0,),
     "ridge": (0.5, 2.0),
     "levelling": (0.6,),
     "scatter_db": (3.5, 8.0),
-    "level_weight": (1.5, 3.5),
     "memory": (0.35, 0.65),
-    "inertia": (0.6, 0.9),
     "loyalty": (2.0, 8.0),
     "move_db": (2.0, 5.0),
-    "walk_chance": (0.3, 0.8),
 }
 _STANDARD_ERRORS = 2.0
 

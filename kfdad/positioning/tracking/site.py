@@ -14,7 +14,7 @@ from kfdad.records import router_of
 _MIN_BLIND = 0.1
 # Another card is suspected from this offset on, and believed if the logarithms of the fit improve by this much.
 _OTHER_CARD_DB = 3.0
-_CLEARLY_BETTER = 0.2
+_CLEARLY_BETTER = 0.1
 
 
 class Site:

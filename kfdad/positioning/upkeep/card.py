@@ -12,7 +12,7 @@ from kfdad.positioning.model import Model
 MAX_AREAS = 32
 _MIN_AREAS = 3
 # Enough for the offset to have settled.
-_KNOWN_AREAS = 6
+_KNOWN_AREAS = 7
 # Fixes at one desk scatter over the site's usual error, and over about a room at least.
 _MIN_AREA_M = 5.0
 # A vote is a running mean of at most this many lessons.
@@ -23,7 +23,7 @@ _MIN_SHIFT_DB = 2.0
 # Near the noise floor only the lucky readings arrive, which would pass for gain.
 _CLEAR_DB = 8.0
 # Every card hears down to here. A quiet street must not pass for a deaf card.
-_DEAFEST_DBM = -85.0
+_DEAFEST_DBM = -83.0
 _DEAFNESS_MARGIN_DB = 3.0
 # The faintest reading is forgotten this fast, for each lesson, in case the card has been changed.
 _FORGETTING_DB = 0.05
