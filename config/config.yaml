@@ -13,7 +13,7 @@
 ## Offer geo-referenced fixes to GeoClue. Use `sudo kfdad geoclue on`, which also tells GeoClue.
 # geoclue: false
 
-## The method. Training tunes itself, so this is for research; docs/method.md lists the keys.
+## The method. Training tunes itself, so this is for research; kfdad/positioning/settings.py lists the keys.
 # method:
 #   preset: default
 

@@ -14,9 +14,8 @@ def _number(default: float, low: float, high: float) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    """`python -m benchmarks.constants` chose the defaults that it lists, with whole buildings left out.
-
-    Sizes are set by the time that a fix may take. docs/method.md says what each setting means.
+    """The defaults were set on the public sets, and sizes by the time for a fix. `python -m benchmarks.constants` tries
+    the main ones up and down with whole buildings left out, and `benchmarks.ablation` shows what each stage gives.
     """
 
     # Places and fingerprints
@@ -45,20 +44,21 @@ class Settings:
     presence_power: float = _number(1.0, 0.1, 1)  # below 1, a network that some scans missed counts more
     levelling: float = _number(0.15, 0, 1)  # 0 keeps a scan's overall loudness, 1 divides it out
     kernel: Literal["sorensen", "gaussian"] = "sorensen"
-    gamma: float = _number(2.0, 0.01, 10)
-    ridge: float = _number(0.25, 0.01, 1000)
+    gamma: float = _number(2.0, 0.01, 10)  # the kernel is exp(-gamma * distance)
+    ridge: float = _number(0.25, 0.01, 1000)  # its regularisation
     classes: Literal["soft", "hard"] = "soft"
-    blur_m: float = _number(2.0, 0.01, 1000)
+    blur_m: float = _number(2.0, 0.01, 1000)  # of soft classes, and of the level map
     evenness: float = _number(0.85, 0, 1)  # 1 takes all advantage from densely surveyed ground
     leniency: float = _number(2.0, 0, 10)  # how readily silences are excused when a scan has many
     sharpness: float = _number(1.5, 0, 10)  # the weight of its scores
 
     # Level map
-    scatter_db: float = _number(8.0, 1, 50)
+    scatter_db: float = _number(8.0, 1, 50)  # of levels around the map
     unheard_dbm: float = _number(-101.0, -150, -60)  # expected of an access point that a place never heard
-    level_weight: float = _number(0.25, 0, 5)
+    level_weight: float = _number(0.25, 0, 5)  # the weight of its fit
 
-    # Recognition. The doubts are added to the log odds on an unsurveyed place
+    # Recognition. The doubts are added to the log odds on an unsurveyed place. These are operating points: on the
+    # public sets, under a tenth of the scans in an unlearned room get another at 90%, and 99% of points are located
     point_doubt: float = _number(-2.1, -30, 30)
     room_doubt: float = _number(-0.23, -30, 30)
     room_firmness: float = _number(1.62, 0, 10)  # a factor on those log odds
@@ -117,17 +117,9 @@ NAMES = tuple(each.name for each in fields(Settings)[:-1])
 DEFAULT = Settings()
 # Training does not depend on these, so they can be changed in a model.
 TRACKING_ONLY = (
-    *(
-        "window_scans",
-        "move_db",
-        "walk_chance",
-        "settling",
-        "rest_chance",
-        "odd_chance",
-        "walking_drift",
-        "drift_slack",
-    ),
-    *("point_doubt", "particles", "memory", "inertia", "loyalty", "habit", "reach_m", "reserve_share", "radius_scale"),
+    *("window_scans", "move_db", "walk_chance", "settling", "rest_chance", "odd_chance"),
+    *("walking_drift", "drift_slack", "particles", "memory", "inertia", "loyalty", "habit", "reach_m"),
+    *("point_doubt", "reserve_share", "radius_scale"),
 )
 
 # A room is one class however large, and is often learned with another card, so its pattern counts and not its loudness.

@@ -37,7 +37,7 @@ class Loaded:
     group: Group
     file: ModelFile
     site: Site
-    stored: list[Learned]  # for each site of the group
+    stored: list[Learned] | None = None  # for each site of the group; None until it could be read
     stored_lessons: int = 0
 
 
@@ -111,6 +111,8 @@ class Library:
             return
         # An outdated model serves until the next is ready, unless one of its sites is no more.
         self._use([each for each in self._loaded if revisions.keys() >= set(each.group)])
+        for loaded in (each for each in self._loaded if each.stored is None):
+            await self._restore(loaded)
         paths = {group: model_path(self.state_dir, group) for group in groups}
         for path in set(self.state_dir.glob("site-*")) - set(paths.values()):
             path.unlink()
@@ -138,7 +140,7 @@ class Library:
             path.unlink()
         elif not self._has(file.source):
             self.save_learned()
-            loaded = Loaded(group, file, Site(file.model), [Learned()] * len(group))
+            loaded = Loaded(group, file, Site(file.model))
             await self._restore(loaded)
             self._use([*(each for each in self._loaded if not set(each.group) & set(group)), loaded])
             self._engine.sites_changed()
@@ -170,8 +172,8 @@ class Library:
     async def _restore(self, loaded: Loaded) -> None:
         with contextlib.suppress(KfdadError, OSError):  # the survey alone still serves
             loaded.stored = await self.with_store(lambda store: list(map(store.learned, loaded.group)))
-        loaded.site.restore(restored(loaded.file.model, loaded.stored))
-        loaded.stored_lessons = 0
+            loaded.site.restore(restored(loaded.file.model, loaded.stored))
+            loaded.stored_lessons = 0
 
     async def change_learned(self, change: Callable[[Store], T]) -> T:
         """Make a change in the store to what has been learned, and go on from there."""
@@ -196,7 +198,7 @@ class Library:
     def _save(self) -> None:
         for loaded in self._loaded:
             learner, model = loaded.site.learner, loaded.file.model
-            if learner.lessons != loaded.stored_lessons:
+            if loaded.stored and learner.lessons != loaded.stored_lessons:
                 loaded.stored = [recall(learner, model, *each) for each in enumerate(loaded.stored)]
                 loaded.stored_lessons = learner.lessons
                 self._thread.submit(self._write, loaded, dict(zip(loaded.group, loaded.stored, strict=True)))
@@ -208,6 +210,8 @@ class Library:
 
         try:
             self._transact(write)
+            assert self._store
+            self._store.erase_log()  # its earlier versions would tell in which order places were visited
         except (KfdadError, OSError) as error:
             log.warning("what was learned is not yet stored: %s", error)
             loaded.stored_lessons = -1  # so that it is tried again

@@ -121,18 +121,15 @@ class Tracker:
         if lesson and self._learning and lesson.answer.fix.site:
             lesson.site.recognised(lesson.average)
             self._confidence += _RECENCY * (lesson.answer.chance - self._confidence)
-            if (
-                min(lesson.answer.chance, self._confidence) >= _SETTLED
-                and lesson.evidence.seen.voice.sum() > _MIN_ROUTERS
-            ):
+            settled = min(lesson.answer.chance, self._confidence) >= _SETTLED
+            if settled and lesson.evidence.seen.voice.sum() > _MIN_ROUTERS:
                 lesson.site.teach(lesson.average, lesson.evidence, lesson.answer.place)
 
     def _advance(self, time: float, stay: Stay, elapsed_s: float) -> None:
         """A lesson is due when the window has been filled anew, or a stay has ended."""
         spanned = self._lesson.average.scans if self._lesson else 0
-        ended = min(spanned, self._untaught) > _SHORTEST_STAY_SCANS and (
-            stay.average.scans < spanned / 2 or stay.glitch > _DOUBTFUL
-        )
+        moved = stay.average.scans < spanned / 2 or stay.glitch > _DOUBTFUL
+        ended = moved and min(spanned, self._untaught) > _SHORTEST_STAY_SCANS
         if ended or self._untaught >= len(stay.lengths):
             self.learn()
         self._untaught += min(stay.average.scans / _SHORTEST_STAY_SCANS, 1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kfdad.positioning.amendments import Amendments, Cells
-from kfdad.positioning.features import LOUDEST_DBM, Array, is_pocketed, strength
+from kfdad.positioning.features import LOUDEST_DBM, SILENT_DBM, Array, is_pocketed, strength
 from kfdad.positioning.model import Model
 from kfdad.positioning.upkeep.absences import Absences
 from kfdad.positioning.upkeep.card import Card
@@ -63,7 +63,7 @@ class Learner:
 
         gone = self.absences.gone & ~self._gone_before
         changed = self._backlog[lesson.nearby].sum() + _GONE_URGENCY * lesson.cluster_strength @ gone[lesson.aps]
-        deafness_db = max(self.card.deaf_below_dbm, -110) - max(self.amendments.deaf_below_dbm, -110)
+        deafness_db = max(self.card.deaf_below_dbm, SILENT_DBM) - max(self.amendments.deaf_below_dbm, SILENT_DBM)
         stale = changed > _STALE_SHARE * lesson.cluster_strength.sum() or abs(deafness_db) > _STALE_DB
         if stale:
             self.review()
@@ -99,10 +99,8 @@ class Learner:
         # [places] where new grafts are likely to be wanted at once
         self._needy = np.zeros(len(model.places.room), bool)
         if missed.any():
-            everything = np.ones(len(missed), bool)
-            self._needy = routers_by_place(model, missed) >= model.settings.reserve_share * routers_by_place(
-                model, everything
-            )
+            lost, surveyed = (routers_by_place(model, each) for each in (missed, np.ones(len(missed))))
+            self._needy = lost >= model.settings.reserve_share * surveyed
 
     def routers(self) -> Array:
         """[access points] the same number for all networks of one router."""
