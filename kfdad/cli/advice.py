@@ -62,7 +62,8 @@ def verdict(room: str, health: Health) -> Iterator[str]:
     else:
         yield f"It is easy to tell from the others. The most alike is {nearest}."
     for first, second in health["confused"]:
-        yield f"Still confused: {first} and {second}."
+        if name not in (first, second):
+            yield f"Still confused: {first} and {second}."
     if nearest and not health["confused"]:
         yield "No rooms are confused."
 

@@ -150,3 +150,11 @@ def test_leaving_the_building_shows_within_three_scans(shared):
     away = stand_in(Laptop(flat(9), time=last.time), "hall", 3)
     fixes = list(map(tracker.step, stay + [scan._replace(readings=(*scan.readings, *faint)) for scan in away]))
     assert (fixes[-1].state, fixes[-1].site) == ("unknown", None)
+
+
+@pytest.mark.parametrize("rest_scans", [1, 2, 5])
+def test_a_sweep_from_before_a_move_does_not_stand_in_for_the_channels_not_scanned_since(rest_scans):
+    tracker = Tracker(flat_model())
+    *_, last = map(tracker.step, stand_in(Laptop(FLAT), "office", rest_scans))
+    away = Laptop(flat(9), time=last.time).scan(FLAT.at(3, 3), channels_mhz=(2412, 2437, 2462, 5180))
+    assert tracker.step(away).state == "unknown" or tracker.in_doubt

@@ -23,8 +23,8 @@ def learned_again(rooms, replaced=LOUD, after_s=YEAR_S):
     return replacing(replaced, Laptop(FLAT, 1, time=rooms_survey()[-1].time + after_s).learn_rooms(rooms))
 
 
-@pytest.mark.parametrize("after_s", [60, YEAR_S])
-@pytest.mark.parametrize("keeping", [True, False], ids=["added", "replacing"])
+# Without the earlier visit to the same room, only the time that has passed speaks for a change of routers.
+@pytest.mark.parametrize(("keeping", "after_s"), [(True, 60), (True, YEAR_S), (False, 86_400), (False, YEAR_S)])
 @pytest.mark.parametrize("room", ["office", "hall", "kitchen"])
 def test_learning_one_room_again_harms_no_other(room, keeping, after_s):
     earlier = [scan for scan in rooms_survey() if keeping or scan.place.room != room]

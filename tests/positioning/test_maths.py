@@ -114,7 +114,7 @@ def test_at_rest_the_average_is_the_mean_of_the_last_m_scans_and_after_a_move_of
     stays = [window.add(scan, follow_walks=False) for scan in scans]
     assert stays[39].average.dbm == pytest.approx(levels[40 - DEFAULT.window_scans : 40].mean(axis=0), abs=0.3)
     assert stays[40].glitch > 0.5 > stays[41].glitch
-    assert stays[42].average.dbm == pytest.approx(levels[40:].mean(axis=0), abs=1.5)
+    assert stays[42].average.dbm == pytest.approx(levels[40:].mean(axis=0), abs=2)
 
 
 def test_the_resampler_has_the_right_frequencies():

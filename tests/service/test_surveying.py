@@ -61,8 +61,10 @@ def test_it_says_which_rooms_are_confused(daemon):
     learn(daemon, "kitchen")
     daemon.carry_to("kitchen")
     done = kfdad("learn", "pantry")
-    assert "Still confused: kitchen and pantry" in done.stdout and "It is hard to tell from kitchen" in done.stdout
+    assert "It is hard to tell from kitchen" in done.stdout
     assert "sounds just like kitchen" in done.stderr and "`kfdad survey undo`" in done.stderr
+    daemon.carry_to("office")
+    assert "Still confused: kitchen and pantry" in kfdad("learn", "office").stdout
 
 
 def test_a_point_is_learned_with_its_floor(daemon):

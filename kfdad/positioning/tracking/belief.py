@@ -7,6 +7,7 @@ As in the paper, particles stand on surveyed places. The prediction spreads thei
 it, so nothing strays into a wall, and resampling bounds the cost.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -27,6 +28,8 @@ _LONG_REST = 0.14
 # The weight of each stay in the habit, and the habit before any.
 _RECENCY = 0.4
 _FIRST_HABIT = 0.1
+# A stay that ends with no gap is mostly one step of a walk. At 0.5 of a stay each, a public mall lost 3% of its fixes.
+_UNBROKEN = 0.1
 _NEGLIGIBLE = 2e-5
 _UNDERFLOW = 1e-30
 
@@ -79,19 +82,25 @@ class Belief:
 
     def reset(self, keep_habits: bool = True) -> None:
         """Forget the place. Only a habit stays: a laptop that has lately been in an unsurveyed part tends to return."""
-        if self._steps and (last := self.likeliest()):
-            here = last.surveyed + last.unsurveyed
-            self._habits[last.model] += _RECENCY * (last.unsurveyed - here * self._habits[last.model])
+        self._end_stay(1.0)
         if not keep_habits:
             self._habits[:] = _FIRST_HABIT
         self._rng.bit_generator.state = self._seed
         self._steps = 0
+
+    def _end_stay(self, weight: float) -> None:
+        if not self._steps:
+            return
+        for model, (first, end) in enumerate(itertools.pairwise(self._start)):
+            here, unsurveyed = float(self._latest[first:end].sum()), float(self._latest[end - 1])
+            self._habits[model] += weight * _RECENCY * (unsurveyed - here * self._habits[model])
 
     def retract(self) -> None:
         """Take back the last step, to judge its scan anew."""
         self._steps -= 1
 
     def step(self, stay: Stay, claims: Sequence[Claim], elapsed_s: float) -> None:
+        self._end_stay(_UNBROKEN * float(stay.lengths[0]))
         before = self._before(stay.lengths)
         reach_m = self._settings.reach_m + _WALKING_M_S * elapsed_s * float(stay.lengths[0])
         # The chance that the past says nothing: the stay began before the first scan, or with a jump.

@@ -189,7 +189,11 @@ class Window:
         lengths = (trusting / trusted).astype(np.float32)
         weights = (lengths / (self._trust.sum(axis=1) + TINY)).dot(self._trust)
         heard, levels = (weights.dot(self._scans.reshape(len(weights), -1))).reshape(2, -1)
-        columns = (heard > _MIN_PRESENCE).nonzero()[0]
+        kept = heard > _MIN_PRESENCE
+        if any(self._channels):
+            # A reading stands in full until its channel is scanned again, but only if it is likely from this stay.
+            kept &= self._scans[: 1 + int(lengths.cumsum().searchsorted(0.5)), 0].any(axis=0)
+        columns = kept.nonzero()[0]
         presence, mhz, names, listened = heard[columns], self._mhz[columns], list(self._columns), None
         dbm = levels[columns] / presence
         if any(self._channels):
