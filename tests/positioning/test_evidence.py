@@ -92,7 +92,7 @@ def test_a_small_room_is_found_beside_one_with_25_times_the_scans():
     laptop = Laptop(FLAT)
     tracker = Tracker(trained(laptop.learn_rooms(["bedroom"], 100) + laptop.learn_rooms(["bathroom"], 4)))
     rooms = [tracker.judge_alone(scan).room for scan in stand_in(laptop, "bathroom", 40)]
-    assert "bedroom" not in rooms and rooms.count("bathroom") > 32
+    assert "bedroom" not in rooms and rooms.count("bathroom") > 36
 
 
 def test_rooms_and_points_live_together_in_one_site():

@@ -19,6 +19,8 @@ DEFAULT_FLOOR = "0"
 VISIT_GAP_S = 60.0
 # A site with few places spends this many fingerprints on keeping their variety.
 _SMALL_SITE_FINGERPRINTS = 400
+# But a place gets at most the scans of two `learn`s: the discriminant favours whichever has more fingerprints.
+_MOST_SPARE = 25
 # A place gets a fingerprint for each visit, up to this many.
 _MOST_VISITS = 5
 
@@ -92,12 +94,8 @@ class Survey:
         place = self.scans.place
         counts = np.bincount(place)
         visits = np.bincount(np.unique(self.visit.astype(np.int64) * len(counts) + place) % len(counts))
-        shares = np.minimum(
-            counts,
-            np.maximum(
-                np.clip(visits, per_place, max(_MOST_VISITS, per_place)), _SMALL_SITE_FINGERPRINTS // len(counts)
-            ),
-        )
+        spare = min(_SMALL_SITE_FINGERPRINTS // len(counts), _MOST_SPARE)
+        shares = np.minimum(counts, np.maximum(np.clip(visits, per_place, max(_MOST_VISITS, per_place)), spare))
         return average(self.scans, (np.cumsum(shares) - shares)[place] + stretches(place, shares))
 
 
