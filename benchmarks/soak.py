@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import time
 import zlib
 from pathlib import Path
 from statistics import fmean
@@ -47,6 +48,7 @@ def main():
             located.append(client.get_position().state == "located")
             bus.send("GetPosition"), bus.send("Subscribe")
             clients += 5
+            time.sleep(0.05)  # or the daemon spends its time on clients
             if (scans := manage.ask("status")["scans"]) >= marks[0]:
                 manage.download("export", io.BytesIO())  # which stores what has been learned
                 state_mb = sum(path.stat().st_size for path in daemon.state.iterdir()) / 1e6
