@@ -37,8 +37,9 @@ def main():
     with private_machine() as folder, contextlib.ExitStack() as stack:
         write_log(folder / "survey", Laptop(building).survey(grid(building, 2, range(6)), 3))
         write_log(folder / "walk", itertools.islice(walks, total))
-        bus, daemon = PrivateBus(folder), Daemon(folder).start("--replay", folder / "walk", "--speed", 1e6)
+        bus, daemon = PrivateBus(folder), Daemon(folder)
         stack.callback(bus.stop), stack.callback(daemon.stop)
+        daemon.start("--replay", folder / "walk", "--speed", 1e6)
         kfdad("import", folder / "survey")
         stack.enter_context(daemon.subscribe())  # one that never reads
         pid, clients, marks = daemon.process.pid, 0, [total * tenths // 10 for tenths in (1, 4, 7, 10)]
