@@ -59,7 +59,7 @@ class Settings:
 
     # Recognition. The doubts are added to the log odds on an unsurveyed place. These are operating points: on the
     # public sets, under a tenth of the scans in an unlearned room get another at 90%, and 99% of points are located
-    point_doubt: float = _number(-2.1, -30, 30)
+    point_doubt: float = _number(-2.5, -30, 30)
     room_doubt: float = _number(-0.23, -30, 30)
     room_firmness: float = _number(1.62, 0, 10)  # a factor on those log odds
 
