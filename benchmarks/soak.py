@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import subprocess
 import time
 import zlib
 from pathlib import Path
@@ -42,6 +43,9 @@ def main():
         daemon.start("--replay", folder / "walk", "--speed", 1e6)
         kfdad("import", folder / "survey")
         stack.enter_context(daemon.subscribe())  # one that never reads
+        # And one that always does, since a replay runs only while somebody listens.
+        reader = stack.enter_context(subprocess.Popen(["nc", "-d", "-U", daemon.socket], stdout=subprocess.DEVNULL))
+        stack.callback(reader.terminate)
         pid, clients, marks = daemon.process.pid, 0, [total * tenths // 10 for tenths in (1, 4, 7, 10)]
         while marks:
             with daemon.subscribe() as subscriber:
