@@ -37,6 +37,11 @@ class Networks(NamedTuple):
     def gone(self) -> Array:
         return self.gone_chance > _SURELY
 
+    @property
+    def short_lived(self) -> Array:
+        """Those that some of the survey could not have heard."""
+        return np.isfinite(self.born_s) | np.isfinite(self.died_s)
+
 
 class Places(NamedTuple):
     """The classes of the discriminant."""

@@ -90,11 +90,11 @@ class HoldOut:
         current, self._folds = _current(survey), []
         self._visits = _distinct_per(survey.scans.place, survey.visit, current)
         self._weighed: list[tuple[Matcher, int, list[Scores], Fit]] = []
+        truth = survey.places.take(survey.scans.place)
         for number in numbers if fold.min() < fold.max() else ():
             rest = survey.take(np.flatnonzero(fold != number))
             model = build_model(rest, settings)
             # A room or floor that went out whole cannot be found, whatever the settings.
-            truth = survey.places.take(survey.scans.place)
             findable = np.isin(truth.floor, truth.floor[current & (fold != number)])
             findable &= ~np.isnan(truth.point_m) | np.isin(truth.room, truth.room[current & (fold != number)])
             rows = np.flatnonzero((fold == number) & findable & current)

@@ -35,8 +35,7 @@ class Learner:
         self.card, self.grafts = Card(model), Grafts(model)
         spare = len(self.grafts.bssids) - self._surveyed
         self.absences = Absences(np.pad(networks.gone_chance, (0, spare)))
-        # Those that some of the survey could not have heard.
-        self.short_lived = np.pad(np.isfinite(networks.born_s) | np.isfinite(networks.died_s), (0, spare))
+        self.short_lived = np.pad(networks.short_lived, (0, spare))
         self._is_new = np.arange(len(self.grafts.bssids)) >= self._surveyed
         self._travels = np.isin(self.grafts.bssids, model.travellers)
         self.lessons = 0  # since the start, of any kind

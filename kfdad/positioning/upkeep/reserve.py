@@ -46,7 +46,7 @@ def released(model: Model, cells: Cells, router: Array, adopted: Array, missed: 
     # A point borrows what is known around it, so only a room can be at such a disadvantage against a visit.
     partial = np.zeros(len(adopted), bool)
     if np.isnan(model.places.point_m).all():
-        partial[:surveyed_count] = np.isfinite(networks.born_s) | np.isfinite(networks.died_s)
+        partial[:surveyed_count] = networks.short_lived
     if not (adopted.any() and missed.any()) and not partial.any():
         return in_use
     widely_known = _known_share(model, cells, partial) >= _WIDELY
