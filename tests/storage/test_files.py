@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import re
+import unicodedata
 import zipfile
 
 import numpy as np
@@ -29,7 +30,7 @@ from tests.support import FIXTURES, FLAT, ROOT, flat_model, flat_survey, mutated
 GOOD = '{"time": 5, "aps": [{"bssid": "a4:2b:b0:11:22:33", "dbm": -61}]}'
 names = (
     st.text(st.characters(blacklist_categories=["Cs"], blacklist_characters="\0"), min_size=1, max_size=9)
-    .map(str.strip)
+    .map(lambda text: unicodedata.normalize("NFC", text.strip()))
     .filter(bool)
 )
 scans = st.builds(
