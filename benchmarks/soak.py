@@ -55,7 +55,7 @@ def main():
             clients += 5
             time.sleep(0.05)  # or the daemon spends its time on clients
             if (scans := manage.ask("status")["scans"]) >= marks[0]:
-                manage.download("export", io.BytesIO())  # which stores what has been learned
+                manage.ask("export", download=io.BytesIO())  # which stores what has been learned
                 state_mb = sum(path.stat().st_size for path in daemon.state.iterdir()) / 1e6
                 descriptors = len(list(Path(f"/proc/{pid}/fd").iterdir()))
                 rows.append([scans, clients, memory_mb(pid), state_mb, descriptors, fmean(located)])

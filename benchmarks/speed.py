@@ -18,7 +18,7 @@ from benchmarks.common import arguments, memory_mb, print_table, private_machine
 from benchmarks.peers import ThreeNeighbours, Whereami
 from kfdad import client, manage
 from kfdad.positioning.tracking.tracker import Tracker
-from kfdad.service.dbus_api import LOCATOR
+from kfdad.service.api.dbus import LOCATOR
 from kfdad.storage.modelfile import load_model
 from kfdad.storage.scanlog import write_log
 from tests.support import PrivateBus, accepts, running, until

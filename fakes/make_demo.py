@@ -6,8 +6,8 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from fakes.building import FLAT_ROOMS, Laptop, flat, grid
-from kfdad.storage.scanlog import scan_line, write_log
-from kfdad.storage.site import Outline, Plan, Site
+from kfdad.site import Outline, Plan, Site
+from kfdad.storage.scanlog import encoded, write_log
 from kfdad.storage.sitefile import write_site
 
 PIXELS_PER_M = 80
@@ -51,7 +51,7 @@ def main() -> None:
     ]
     with (folder / "flat.site").open("wb") as file:
         site = Site("simulated flat", plans={"0": Plan(-0.5, -0.5, 15, 0)}, outlines=outlines)
-        write_site(file, site, map(scan_line, survey), {"0": plan_png()})
+        write_site(file, site, map(encoded, survey), {"0": plan_png()})
 
     laptop, walk = Laptop(building, seed=1), []
     for turns in (

@@ -17,6 +17,10 @@ class DeniedError(KfdadError):
     """The caller may not do this."""
 
 
+class DamageError(KfdadError):
+    """Stored data is not as it was written."""
+
+
 class NotRunningError(KfdadError):
     """The daemon cannot be reached."""
 
@@ -27,3 +31,7 @@ class RadioError(KfdadError):
 
 class ScanAbortedError(RadioError):
     """The driver needed the radio for something else, such as roaming. The next scan may well work."""
+
+
+# The kinds that keep their identity on the way from the daemon to a client, each before those that it is a case of.
+SENT_KINDS = (DeniedError, DoubtError, InputError, RadioError, KfdadError)

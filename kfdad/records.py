@@ -1,10 +1,15 @@
 """The immutable values that pass between all other parts."""
 
-import unicodedata
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, NamedTuple, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+
+T = TypeVar("T")
 
 # Imported surveys that had no clock count from zero, and stay below this.
 EARLIEST_REAL_TIME = 9e8
+DEFAULT_FLOOR = "0"
 
 
 class Reading(NamedTuple):
@@ -29,6 +34,9 @@ class Place(NamedTuple):
     y: float | None = None
     floor: str | None = None
     room: str | None = None
+
+    def on_a_floor(self) -> "Place":
+        return self if self.x is None or self.floor else self._replace(floor=DEFAULT_FLOOR)
 
 
 class Scan(NamedTuple):
@@ -79,16 +87,36 @@ def router_of(bssid: str) -> str:
     return bssid[3:14] if len(bssid) == 17 else bssid
 
 
-def folded(name: str | None) -> str | None:
-    """Rooms and sites are the same if this is, whatever their letter case."""
-    return name and unicodedata.normalize("NFC", name).casefold()
-
-
 def plain(value: Any) -> Any:
     """Records within records, as the dicts and lists of JSON."""
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return {name.rstrip("_"): plain(each) for name, each in zip(value._fields, value, strict=True)}
+    if isinstance(value, dict):
+        return {key: plain(each) for key, each in value.items()}
     return list(map(plain, value)) if isinstance(value, list | tuple) else value
+
+
+def decoded(kind: type[T], value: Any) -> T:
+    """The reverse of `plain`, for what kfdad wrote itself."""
+    return cast(T, _decoder(cast(Any, kind))(value))
+
+
+@cache
+def _decoder(kind: Any) -> Callable[[Any], Any]:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):  # only with None
+        present = _decoder(arguments[0])
+        return lambda value: None if value is None else present(value)
+    if origin in (list, Sequence):
+        return lambda values: list(map(_decoder(arguments[0]), values))
+    if origin is dict:
+        return lambda values: {key: _decoder(arguments[1])(each) for key, each in dict(values).items()}
+    if origin is tuple:
+        return tuple
+    if hasattr(kind, "_fields"):
+        parts = [(name, name.rstrip("_"), _decoder(hint)) for name, hint in get_type_hints(kind).items()]
+        return lambda raw: kind(**{name: decode(raw[key]) for name, key, decode in parts if key in raw})
+    return lambda value: value
 
 
 def known_fields(record: NamedTuple) -> dict[str, Any]:

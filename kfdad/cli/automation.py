@@ -117,7 +117,8 @@ def mqtt(
 def geoclue(switch: str) -> None:
     """Give the indoor position to GeoClue, for GNOME Maps and Firefox."""
     from kfdad.integrations.geoclue import set_feed
-    from kfdad.service import config, nmea
+    from kfdad.service import config
+    from kfdad.service.api import nmea
 
     if os.geteuid():
         raise DeniedError(f"this changes system settings; run `sudo kfdad geoclue {switch}`")

@@ -57,7 +57,7 @@ def _private_daemon(folder: Path, walk: Path, speed: float) -> Iterator[None]:
                 raise KfdadError(f"the demo's daemon did not start: {log.read_text()[-500:]}")
             time.sleep(0.05)
         with (_DATA / "flat.site").open("rb") as site:
-            manage.upload("import", site)
+            manage.ask("import", upload=site, file="the simulated survey")
         yield
 
 

@@ -1,6 +1,5 @@
 """Work on scan logs and models, with no daemon."""
 
-import io
 import json
 import sys
 import zipfile
@@ -14,16 +13,17 @@ import click
 from kfdad.cli.output import (
     EXISTING_FILE,
     NEW_FILE,
-    counted,
+    guard_output,
     json_option,
     misplaced_sentence,
     progress,
-    refuse_overwriting,
     say,
     say_table,
+    yes_option,
 )
 from kfdad.errors import InputError
 from kfdad.records import Scan
+from kfdad.words import counted
 
 if TYPE_CHECKING:
     from kfdad.storage.sitefile import SiteFile
@@ -33,7 +33,7 @@ def _site_file(path: Path) -> "SiteFile | None":
     from kfdad.storage.sitefile import SiteFile
 
     # A pipe can be read only once, and a zip cannot come through one.
-    return SiteFile(io.BytesIO(path.read_bytes()), str(path)) if path.is_file() and zipfile.is_zipfile(path) else None
+    return SiteFile(path, str(path)) if path.is_file() and zipfile.is_zipfile(path) else None
 
 
 def _read_placed(path: Path) -> Iterator[Scan]:
@@ -76,13 +76,14 @@ def record(
     import contextlib
 
     from kfdad.cli.learn import parse_place
+    from kfdad.fields import place as checked
     from kfdad.service.capture import capture
     from kfdad.service.config import read_config
-    from kfdad.storage.fields import place as checked
-    from kfdad.storage.scanlog import append_to_log
+    from kfdad.storage.scanlog import append_to_log, mend_log
 
     place = checked(parse_place(room, at, floor)) if room or at else None
     written = 0
+    mend_log(log)
 
     def write(scan: Scan) -> None:
         nonlocal written
@@ -101,19 +102,23 @@ def record(
 @click.option("--site", help="The name that fixes will carry; by default the model file's.")
 @click.option("--preset", type=click.Choice(["default", "paper"]), help="`paper` makes the paper's own choices.")
 @click.option("--config", type=EXISTING_FILE, help="Take the method's settings from this file.")
-def train(surveys: tuple[Path, ...], output: Path, site: str | None, preset: str | None, config: Path | None) -> None:
+@yes_option
+def train(
+    surveys: tuple[Path, ...], output: Path, site: str | None, preset: str | None, config: Path | None, yes: bool
+) -> None:
     """Make a model from site files, or from scan logs whose scans have places."""
+    from kfdad import fields
     from kfdad.positioning.settings import PRESETS
     from kfdad.positioning.training import trainer
     from kfdad.positioning.training.findings import findings_for_sites
     from kfdad.positioning.training.survey import tabulate
     from kfdad.service.config import read_config
-    from kfdad.storage import fields
+    from kfdad.storage.arrays import holds_arrays
     from kfdad.storage.modelfile import ModelFile, save_model
 
     if preset and config:
         raise click.UsageError("give --preset or --config, not both")
-    refuse_overwriting(output, *surveys)
+    guard_output(output, yes, surveys, holds_arrays)
     name = fields.name(site or output.stem, "the site's name")
     settings = read_config(config).method if config else PRESETS[preset or "default"]
     survey = tabulate(_read_surveys(surveys), settings.cell_m, name)
@@ -130,7 +135,7 @@ def train(surveys: tuple[Path, ...], output: Path, site: str | None, preset: str
     if findings.room_hits is not None:
         say(f"Rooms right on held-out scans: {findings.room_hits:.0%}.", err=True)
     for each in findings.misplaced:
-        say(f"Left out {misplaced_sentence(each._asdict())}.", err=True)
+        say(f"Left out {misplaced_sentence(each)}.", err=True)
 
 
 @click.command()
@@ -162,6 +167,7 @@ def locate(log: Path, models: tuple[Path, ...], no_track: bool) -> None:
 )
 @click.argument("more_configs", metavar="", nargs=-1, type=EXISTING_FILE)
 @json_option
+@yes_option
 def evaluate(
     survey: Path,
     test: Path | None,
@@ -169,6 +175,7 @@ def evaluate(
     configs: tuple[Path, ...],
     more_configs: tuple[Path, ...],
     as_json: bool,
+    yes: bool,
 ) -> None:
     """Measure accuracy on a survey, beside k-NN and the paper's method.
 
@@ -182,7 +189,7 @@ def evaluate(
         raise click.UsageError("give one survey; a log to test on follows --test, and configurations follow --config")
     configs = (*configs, *more_configs)
     if report:
-        refuse_overwriting(report, survey, test or survey, *configs)
+        guard_output(report, yes, [survey, test or survey, *configs], lambda path: path.suffix.lower() == ".html")
     # By name, unless that would give two rows the same one.
     names = [each.name for each in configs]
     plain = len(set(names)) == len(names) and all(each.suffix for each in configs)

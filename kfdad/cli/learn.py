@@ -8,8 +8,11 @@ import click
 
 from kfdad import manage
 from kfdad.cli.advice import verdict, warnings_after_learning
-from kfdad.cli.output import confirm, counted, printable, progress, say, yes_option
+from kfdad.cli.output import confirm, printable, progress, say, yes_option
 from kfdad.errors import DoubtError, KfdadError
+from kfdad.protocol import Recorded
+from kfdad.records import decoded
+from kfdad.words import counted
 
 
 def parse_numbers(text: str, option: str, form: str) -> list[float]:
@@ -56,12 +59,12 @@ def learn(
     except DoubtError as doubt:
         confirm(f"{doubt}. Learn it all the same?")
         result = _record(str(room or at), **request)
-    say(f"Learned {room or at} from {counted(result['scans'], 'distinct scan')}.")
-    if result.get("failure"):
-        raise KfdadError(f"the scans are stored, but training failed: {result['failure']}")
-    for warning in warnings_after_learning(room, result["scans"], result):
+    say(f"Learned {room or at} from {counted(result.scans, 'distinct scan')}.")
+    if result.health.failure:
+        raise KfdadError(f"the scans are stored, but training failed: {result.health.failure}")
+    for warning in warnings_after_learning(room, result.scans, result.health):
         say(f"Warning: {warning}.", err=True)
-    for sentence in verdict(room, result) if room else ():
+    for sentence in verdict(room, result.health) if room else ():
         say(sentence)
 
 
@@ -75,12 +78,13 @@ def _news_sentence(news: manage.Message) -> str:
     return 'The site "{other}" hears the same networks as "{site}". They stay two, and are told apart.'.format(**news)
 
 
-def _record(name: str, **request: Any) -> manage.Message:
-    session = manage.Session("learn", **request)
-    stored = 0
+def _record(name: str, **request: Any) -> Recorded:
+    session = manage.Session("learn", request)
+    stored = change = 0
 
     def on_news(news: manage.Message) -> None:
-        nonlocal stored
+        nonlocal stored, change
+        change = news.get("change", change)
         if news["type"] == "progress":
             bar.total, stored = max(news["needed"], news["scans"]), news["scans"]
             bar.n = stored
@@ -92,10 +96,10 @@ def _record(name: str, **request: Any) -> manage.Message:
 
     try:
         with progress(printable(f"Learning {name}"), "scans") as bar:
-            return session.finish(on_news)
+            return decoded(Recorded, session.finish(on_news))
     except (KeyboardInterrupt, KfdadError):
         if stored:
-            say(f"Kept {counted(stored, 'scan')}. `kfdad survey undo` takes them back.", err=True)
+            say(f"Kept {counted(stored, 'scan')}, as change {change}. `kfdad survey undo` takes them back.", err=True)
             with contextlib.suppress(KfdadError):
                 manage.ask("settle")  # so that the next `where` knows of them
         raise

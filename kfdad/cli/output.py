@@ -3,13 +3,17 @@
 import enum
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from kfdad.records import Fix
+from kfdad.errors import InputError
+from kfdad.records import Fix, plain
+
+if TYPE_CHECKING:
+    from kfdad.reports import Misplaced
 
 
 class Exit(enum.IntEnum):
@@ -26,7 +30,7 @@ class Exit(enum.IntEnum):
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
-yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask. Only a terminal is ever asked.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 site_option = click.option("--site", metavar="NAME", help="The site, if there are several.")
 
 
@@ -37,10 +41,6 @@ def printable(text: str) -> str:
 
 def say(text: str, err: bool = False) -> None:
     click.echo(printable(text), err=err)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def say_table(rows: Sequence[Sequence[str]], right_from: int | None = None) -> None:
@@ -69,8 +69,14 @@ def describe(fix: Fix) -> str:
     return ", ".join(part for part in parts if part)
 
 
-def misplaced_sentence(point: Mapping[str, Any]) -> str:
-    return "the point {x:g},{y:g} on floor {floor}, which sounds like {like_x:.1f},{like_y:.1f}".format(**point)
+def misplaced_sentence(point: "Misplaced") -> str:
+    return "the point {x:g},{y:g} on floor {floor}, which sounds like {like_x:.1f},{like_y:.1f}".format(
+        **point._asdict()
+    )
+
+
+def say_json(record: object) -> None:
+    click.echo(json.dumps(plain(record)))
 
 
 def say_fix(fix: Fix, as_json: bool) -> None:
@@ -90,6 +96,22 @@ def confirm(question: str) -> None:
         click.confirm(printable(question), abort=True, err=True)
 
 
-def refuse_overwriting(output: Path, *inputs: Path) -> None:
-    if output.exists() and any(output.samefile(each) for each in inputs):
+def require_yes(question: str) -> None:
+    """For what cannot be undone, a script must say so beforehand."""
+    if not sys.stdin.isatty():
+        raise InputError(f"{question} There is no terminal to ask on, so nothing was done; add --yes")
+    confirm(question)
+
+
+def guard_output(
+    output: Path, yes: bool, inputs: Sequence[Path], remakes: Callable[[Path], bool] | None = None
+) -> None:
+    """A file that is there already may be a survey, unless `remakes` knows it for one that this command makes."""
+    from kfdad.storage.files import is_standard_output
+
+    if not output.is_file():
+        return
+    if any(output.samefile(each) for each in inputs):
         raise click.BadParameter(f"{output} is also an input, and would be lost")
+    if not (yes or is_standard_output(output) or not output.stat().st_size or (remakes and remakes(output))):
+        require_yes(f"Replace {output}?")

@@ -1,13 +1,12 @@
 """Ask the running daemon."""
 
-import json
 import sys
 
 import click
 
 from kfdad import client, manage
-from kfdad.cli.output import Exit, json_option, say, say_fix, say_table
-from kfdad.records import Fix
+from kfdad.cli.output import Exit, json_option, say, say_fix, say_json, say_table
+from kfdad.records import Fix, known_fields
 
 
 def exit_code(fix: Fix) -> Exit:
@@ -42,11 +41,17 @@ def watch(as_json: bool) -> None:
 @json_option
 def status(as_json: bool) -> None:
     """Print what the daemon is doing, without starting a scan."""
-    reply = manage.ask("status")
+    from kfdad.protocol import Status
+
+    reply = manage.ask_for(Status, "status")
     if as_json:
-        click.echo(json.dumps(reply))
-    else:
-        say_table([[key, str(value)] for key, value in reply.items() if key != "paused"])
+        say_json(known_fields(reply))
+        return
+    rows = [[key, str(value)] for key, value in known_fields(reply).items() if key not in ("paused", "revisions")]
+    for site, revision, imported in reply.revisions or ():
+        since = f", changed here since revision {imported} was imported" if imported not in (None, revision) else ""
+        rows.append(["site", f"{site}: revision {revision}{since}"])
+    say_table(rows)
 
 
 @click.command()

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from kfdad.positioning.features import SILENT_DBM, TINY, Array, sorensen, strength
-from kfdad.positioning.training.survey import DEFAULT_FLOOR
-from kfdad.records import Fix, Place, Scan
+from kfdad.records import DEFAULT_FLOOR, Fix, Place, Scan
 
 _RADAR_K = 3
 _WEIGHTED_K = 5

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kfdad.positioning.training.survey import DEFAULT_FLOOR
-from kfdad.records import Fix, Place
+from kfdad.records import DEFAULT_FLOOR, Fix, Place
 
 
 class Outcome(NamedTuple):

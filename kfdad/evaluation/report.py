@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from kfdad.evaluation import plots
 from kfdad.evaluation.experiment import OURS, RADAR, SINGLE, WEIGHTED, Experiment, Split, by_survey_effort
 from kfdad.evaluation.metrics import by_room, columns, errors_m, natural, table
-from kfdad.positioning.training.survey import DEFAULT_FLOOR
+from kfdad.records import DEFAULT_FLOOR
 
 _MOST_FLOORS = 30
 _STYLE = """

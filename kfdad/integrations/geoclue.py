@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from kfdad.errors import KfdadError
-from kfdad.service.nmea import UPLOAD_REFUSAL, geoclue_would_upload
+from kfdad.service.api.nmea import UPLOAD_REFUSAL, geoclue_would_upload
 from kfdad.storage.files import replacing
 
 

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from kfdad.errors import InputError
 from kfdad.integrations.presence import Event, Presence
-from kfdad.records import Fix, folded
+from kfdad.names import folded
+from kfdad.records import Fix
 from kfdad.yamlfile import Section, read_yaml
 
 log = logging.getLogger(__name__)

@@ -15,6 +15,21 @@ def boot_time_s() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
+class SteadyClock:
+    """Unix time that runs on evenly from now, even if the system's clock is stepped."""
+
+    def __init__(self) -> None:
+        self._offset_s = time.time() - boot_time_s()
+
+    def now(self) -> float:
+        return boot_time_s() + self._offset_s
+
+    def stamped(self, scan: Scan) -> Scan:
+        """For a live scan that has only just ended."""
+        age_s = min(max(time.time() - scan.time, 0), SCAN_TIMEOUT_S)
+        return scan._replace(time=round(self.now() - age_s, 3))
+
+
 class Radio(ABC):
     name: str
     # False if scans come at a pace of their own, and each must be answered.

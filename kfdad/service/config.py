@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from kfdad.errors import InputError
+from kfdad.fields import at, number, shown
 from kfdad.positioning.settings import DEFAULT, NAMES, PRESETS, Settings
-from kfdad.storage.fields import at, number, shown
 from kfdad.yamlfile import Section, read_yaml
 
 DEFAULT_PATH = Path("/etc/kfdad/config.yaml")

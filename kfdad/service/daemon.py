@@ -19,16 +19,18 @@ from kfdad.positioning.tracking.site import Site
 from kfdad.positioning.tracking.tracker import Tracker
 from kfdad.radio.base import Radio
 from kfdad.radio.replay import Replay
-from kfdad.service import nmea, systemd
-from kfdad.service.access import Access
+from kfdad.service import systemd
+from kfdad.service.api import nmea
+from kfdad.service.api.access import Access
+from kfdad.service.api.control import Control
+from kfdad.service.api.dbus import DbusApi
+from kfdad.service.api.operations import Parts
+from kfdad.service.api.sockets import Listener
+from kfdad.service.api.stream import Stream
 from kfdad.service.config import Config
-from kfdad.service.control import Control
-from kfdad.service.dbus_api import DbusApi
 from kfdad.service.engine import Engine
-from kfdad.service.library import Library
 from kfdad.service.power import follow_power
-from kfdad.service.sockets import Listener
-from kfdad.service.stream import Stream
+from kfdad.service.surveys.library import Library
 from kfdad.storage.modelfile import load_model
 from kfdad.storage.scanlog import read_log
 
@@ -77,7 +79,7 @@ class Daemon:
         mode = 0o666 if access.serves_others else 0o600
         servers = {
             paths.POSITION_SOCKET: Stream(self._engine, access).serve,
-            paths.CONTROL_SOCKET: Control(self._engine, self._library, access).serve,
+            paths.CONTROL_SOCKET: Control(Parts(self._engine, self._library), access).serve,
             nmea.SOCKET: nmea.Nmea(self._engine).serve,
         }
         self._listeners = {name: Listener(self._runtime_dir / name, mode, serve) for name, serve in servers.items()}
@@ -87,7 +89,8 @@ class Daemon:
             self._engine.tracker.set_sites([Site(load_model(Path(config.model)).model)])
             return None
         state_dir = paths.state_dir(config.state_dir)
-        _make_own(state_dir, 0o700, "KFDAD_STATE_DIR")
+        if not os.access(state_dir, os.R_OK):  # on a disk that has turned read-only, the models can still serve
+            _make_own(state_dir, 0o700, "KFDAD_STATE_DIR")
         try:
             fcntl.flock(os.open(state_dir, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -145,8 +148,7 @@ class Daemon:
             self._engine.radio = radio
             self._engine.start_afresh()
         if self._library and new.method != old.method:
-            self._library.settings = new.method
-            self._library.changed()
+            self._library.changed(new.method)
         if new.geoclue != old.geoclue:
             self._listeners[nmea.SOCKET].close()
             if new.geoclue:
@@ -155,12 +157,13 @@ class Daemon:
 
     def _on_change(self) -> None:
         status = self._engine.status()
-        line = status["reason"] or status["state"]
+        line = status.reason or status.state
         if line != self._status:
             self._status = line
             systemd.notify(f"STATUS={line}")
             pause_file = self._runtime_dir / _PAUSE_FILE
-            pause_file.touch() if self._engine.paused else pause_file.unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                pause_file.touch() if self._engine.paused else pause_file.unlink()
 
 
 def serve(configure: Callable[[], Config], radio: Callable[[Config, Bus], Radio] = open_radio) -> None:

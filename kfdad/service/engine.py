@@ -6,10 +6,10 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any
 
 from kfdad.errors import RadioError, ScanAbortedError
 from kfdad.positioning.tracking.tracker import FORGET_AFTER_S, Tracker
+from kfdad.protocol import Status
 from kfdad.radio.base import SCAN_TIMEOUT_S, Radio, boot_time_s
 from kfdad.radio.channels import telling_channels
 from kfdad.radio.schedule import Schedule
@@ -68,14 +68,12 @@ class Engine:
         """False once a scan has outlasted every timeout that should have ended it."""
         return time.monotonic() - self._busy_since_s < 3 * SCAN_TIMEOUT_S
 
-    def status(self) -> dict[str, Any]:
-        """Says nothing of where the laptop is."""
+    def status(self) -> Status:
         wanted = self._audience.listeners or self._audience.recorders
         reason = self.obstacle or (self.problem if wanted else None)  # while idle, it may be long past
         state = "unavailable" if reason else "scanning" if wanted else "idle"
         sites = sum(len(site.model.sites) for site in self.tracker.sites)
-        counts = {"listeners": len(self._audience.listeners), "scans": self.scans, "sites": sites}
-        return {"state": state, "reason": reason, "backend": self.radio.name, "paused": self.paused, **counts}
+        return Status(state, reason, self.radio.name, self.paused, len(self._audience.listeners), self.scans, sites)
 
     def current_fix(self) -> Fix | None:
         if reason := self.obstacle:

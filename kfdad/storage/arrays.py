@@ -12,6 +12,7 @@ from kfdad.positioning.features import Array
 from kfdad.storage.files import DAMAGE, open_archive, replacing
 
 _HEADER = "header.json"
+_MAX_BYTES = 1 << 30
 # What reading and using the contents of a damaged file raises.
 UNREADABLE = (*DAMAGE, ValueError, KeyError, TypeError, IndexError, OverflowError, OSError)
 
@@ -26,8 +27,14 @@ def save_arrays(path: Path, header: dict[str, Any], arrays: dict[str, Array]) ->
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
 
 
+def holds_arrays(path: Path) -> bool:
+    """Even if it is damaged further on, or of another version."""
+    with path.open("rb") as file:
+        return _HEADER.encode() in file.read(64)
+
+
 def load_arrays(file: IO[bytes]) -> tuple[dict[str, Any], dict[str, Array]]:
-    with open_archive(file, file.name) as archive:
+    with open_archive(file, file.name, _MAX_BYTES) as archive:
         header = dict(json.loads(archive.read(_HEADER)))
         arrays = {}
         for name, (dtype, shape) in dict(header.pop("arrays")).items():

@@ -2,12 +2,24 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from kfdad.errors import InputError
 from kfdad.records import Place, Reading, Scan
-from kfdad.storage.files import replacing
-from kfdad.storage.importers.cells import as_text
+from kfdad.storage.files import MAX_LINES, replacing
+
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*(?:[=+@\t\r]|-(?!\d+$))")
+
+
+def as_text(text: str) -> str:
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def from_text(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def write_csv(path: Path, scans: Iterable[Scan]) -> None:
@@ -17,7 +29,10 @@ def write_csv(path: Path, scans: Iterable[Scan]) -> None:
         # Text is quoted, or a spreadsheet that splits at semicolons would start a new cell inside a name.
         writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(["scan", "time", "visit", "device", *Place._fields, *Reading._fields])
+        rows = 1
         for number, scan in enumerate(scans, 1):
+            if (rows := rows + len(scan.readings)) > MAX_LINES:
+                raise InputError(f"a table could not be read back with over {MAX_LINES:,} rows; write a .jsonl.gz")
             for reading in scan.readings:
                 row = (number, scan.time, scan.visit, scan.device, *(scan.place or Place()), *reading)
                 writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in row)

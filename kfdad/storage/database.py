@@ -1,125 +1,126 @@
-"""The SQLite file that holds the surveys: its schema, its transactions, and undo.
+"""The SQLite file: transactions, checked contents, and telling damage from a full disk."""
 
-Rows are never altered. Each records the action that added it and, once it is no longer
-current, the action that removed it. So one rule undoes every kind of change.
-"""
-
+import hashlib
 import sqlite3
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from kfdad.errors import InputError, KfdadError
-from kfdad.records import folded
+from kfdad.errors import DamageError, KfdadError
 
-_VERSIONED = ("scans", "details", "images", "networks")
-_HISTORY = "added INTEGER NOT NULL REFERENCES actions ON DELETE CASCADE, removed INTEGER"
-_VERSION_1 = f"""
-CREATE TABLE sites (id INTEGER PRIMARY KEY AUTOINCREMENT, revision TEXT NOT NULL DEFAULT '');
--- An action with no site is one that undo stops at.
-CREATE TABLE actions (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, site INTEGER REFERENCES sites ON DELETE CASCADE, what TEXT NOT NULL);
--- heard is a scan log's line with no visit or place; digest is its hash.
-CREATE TABLE scans (
-    site INTEGER NOT NULL, visit INTEGER NOT NULL, time REAL NOT NULL, device TEXT,
-    x REAL, y REAL, floor TEXT, room TEXT, digest BLOB NOT NULL, {_HISTORY}, heard TEXT NOT NULL);
-CREATE UNIQUE INDEX each_scan_once ON scans (site, digest) WHERE removed IS NULL;
-CREATE INDEX scans_in_order ON scans (site, visit, time);
-CREATE INDEX scans_by_action ON scans (added);
-CREATE TABLE details (site INTEGER NOT NULL, json TEXT NOT NULL, {_HISTORY});
-CREATE TABLE images (site INTEGER NOT NULL, floor TEXT NOT NULL, {_HISTORY}, image BLOB NOT NULL);
-CREATE TABLE networks (site INTEGER NOT NULL, bssid TEXT NOT NULL, ssid TEXT, {_HISTORY});
-CREATE UNIQUE INDEX each_network_once ON networks (site, bssid) WHERE removed IS NULL;
-"""
-_VERSION_2 = """
--- What a site has learned by itself. It is no action, so undo leaves it alone.
-CREATE TABLE learned (site INTEGER PRIMARY KEY REFERENCES sites ON DELETE CASCADE, json TEXT NOT NULL);
-"""
-_MIGRATIONS = (_VERSION_1, _VERSION_2)
-VERSION = len(_MIGRATIONS)
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_CURES = {
+    sqlite3.SQLITE_FULL: "free some disk space",
+    sqlite3.SQLITE_IOERR: "free some disk space, or check the disk",
+    sqlite3.SQLITE_CANTOPEN: "check its folder's permissions and free space",
+    sqlite3.SQLITE_READONLY: "check its permissions, and that the disk is writable",
+    sqlite3.SQLITE_PERM: "check its permissions",
+    sqlite3.SQLITE_BUSY: "close the other program that has it open",
+}
+
+
+def digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()[:16]
 
 
 class Database:
     def __init__(self, path: Path) -> None:
-        self._path = path
-        path.touch(0o600)
-        with self._explained():
+        self.path = path
+        self._queries: weakref.WeakSet[sqlite3.Cursor] = weakref.WeakSet()
+        if not path.exists():
+            path.touch(0o600)
+        with self.explained():
             self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=30)
-            self._connection.create_function("folded", 1, folded, deterministic=True)
-            [(version,)] = self.execute("PRAGMA user_version")
-            if version > VERSION:
-                raise KfdadError(f"{path} is from a newer kfdad (format {version}); upgrade kfdad")
-            # The log lets training read while a recording writes. Erased rows are overwritten.
-            for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
-                self.execute(f"PRAGMA {pragma}")
-            if version < VERSION:
-                steps = "".join(_MIGRATIONS[version:])
-                self._connection.executescript(f"BEGIN; {steps} PRAGMA user_version = {VERSION}; COMMIT;")
+            try:
+                # The log lets training read while a recording writes. Erased rows are overwritten.
+                for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+                    self.execute(f"PRAGMA {pragma}")
+            except sqlite3.Error:
+                self.close()
+                raise
 
     def close(self) -> None:
         self._connection.close()
 
     def execute(self, sql: str, *values: Any) -> sqlite3.Cursor:
-        return self._connection.execute(sql, values)
+        cursor = self._connection.execute(sql, values)
+        if cursor.description:
+            self._queries.add(cursor)
+        return cursor
+
+    def one(self, sql: str, *values: Any) -> Any:
+        """The first value of the first row, if there is one."""
+        row = self.execute(sql, *values).fetchone()
+        return row and row[0]
+
+    def damaged(self) -> DamageError:
+        """SQLite's own message is never passed on, because it may quote a scan."""
+        return DamageError(f"{self.path} is damaged")
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self, otherwise_damage: bool = False) -> Iterator[None]:
+        """Any other failure is a bug, unless the work was so simple that it must be damage."""
         try:
             yield
-        except sqlite3.OperationalError as error:
-            raise KfdadError(f"cannot write {self._path} ({error}); free some disk space. Nothing is lost") from None
-        except sqlite3.DatabaseError as error:
-            raise KfdadError(f"{self._path} is damaged ({error}); restore it from a backup") from None
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in _CURES:
+                raise KfdadError(f"cannot use {self.path} ({error}); {_CURES[code]}. Nothing is lost") from None
+            if code in _DAMAGE or otherwise_damage:
+                raise self.damaged() from None
+            raise
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing, and on disk when it ends."""
-        with self._explained():
+        with self.explained():
             self.execute("BEGIN")
             with self._connection:
-                yield
+                try:
+                    yield
+                finally:  # one that is left half read would hold the file
+                    for query in self._queries:
+                        query.close()
 
-    def add_site(self) -> int:
-        return int(self.execute("INSERT INTO sites DEFAULT VALUES").lastrowid or 0)
+    def keep(self, content: bytes) -> int:
+        """Gives the number by which rows refer to it."""
+        key = digest(content)
+        kept = self.execute("INSERT OR IGNORE INTO contents (hash, bytes) VALUES (?, ?)", key, content)
+        return int((kept.rowcount and kept.lastrowid) or self.one("SELECT id FROM contents WHERE hash = ?", key))
 
-    def add_action(self, site: int, what: str) -> int:
-        self.revise(site)
-        return int(self.execute("INSERT INTO actions (site, what) VALUES (?, ?)", site, what).lastrowid or 0)
+    def verified(self, expected: object, content: object) -> bytes:
+        if not isinstance(content, bytes) or digest(content) != expected:
+            raise self.damaged()
+        return content
 
-    def has_action(self, action: int) -> bool:
-        return self.execute("SELECT 1 FROM actions WHERE id = ?", action).fetchone() is not None
+    def check(self) -> None:
+        """Read everything, and raise DamageError if any of it is wrong."""
+        with self.explained(otherwise_damage=True):
+            if self.one("PRAGMA integrity_check(1)") != "ok":
+                raise self.damaged()
+            for table in ("contents", "learned"):
+                for row in self.execute(f"SELECT hash, bytes FROM {table}"):
+                    self.verified(*row)
 
-    def revise(self, site: int) -> None:
-        """Random, so that a model is not mistaken for current after a backup is restored."""
-        self.execute("UPDATE sites SET revision = hex(randomblob(8)) WHERE id = ?", site)
-
-    def latest(self) -> tuple[int, int, str]:
-        """The action that undo would take back, its site, and what it was."""
-        latest = self.execute("SELECT id, site, what FROM actions ORDER BY id DESC LIMIT 1").fetchone()
-        if latest is None:
-            raise InputError("there is nothing to undo")
-        action, site, what = latest
-        if site is None:
-            raise InputError(f"{what} cannot be undone, nor can anything before it; see `kfdad survey remove`")
-        return action, site, what
-
-    def scans_gained(self, action: int) -> int:
-        return int(self.execute("SELECT total(added = ?1) - total(removed = ?1) FROM scans", action).fetchone()[0])
-
-    def undo(self) -> str:
-        """Take back the latest action, and say what it was."""
-        action, site, what = self.latest()
-        for (joined,) in self.execute("SELECT site FROM details WHERE removed = ?", action).fetchall():
-            self.revise(joined)
-        self.execute("DELETE FROM actions WHERE id = ?", action)
-        for table in _VERSIONED:
-            self.execute(f"UPDATE {table} SET removed = NULL WHERE removed = ?", action)
-        self.execute("DELETE FROM sites WHERE id NOT IN (SELECT site FROM actions WHERE site IS NOT NULL)")
-        self.revise(site)
-        return what
+    def copy_to(self, path: Path) -> None:
+        with self.explained(), closing(sqlite3.connect(path)) as copy:
+            copy.execute("PRAGMA journal_mode = OFF")
+            self._connection.backup(copy)
 
     def erase_log(self) -> None:
         """Until a checkpoint, the write-ahead log holds copies of erased rows."""
-        with self._explained():
-            self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self.explained():
+            if self.one("PRAGMA wal_checkpoint(TRUNCATE)"):
+                raise KfdadError(f"cannot use {self.path}; {_CURES[sqlite3.SQLITE_BUSY]}")
+
+    def is_wasteful(self) -> bool:
+        with self.explained():
+            return bool(4 * self.one("PRAGMA freelist_count") > self.one("PRAGMA page_count"))
+
+    def compact(self) -> None:
+        """Write the file anew, with nothing but its rows."""
+        with self.explained():
+            self.execute("VACUUM")
+        self.erase_log()

@@ -6,7 +6,7 @@ import warnings
 from PIL import Image
 
 from kfdad.errors import InputError
-from kfdad.storage.site import MAX_IMAGE_PIXELS, image_type
+from kfdad.site import MAX_IMAGE_PIXELS, image_type
 
 
 def check_image(image: bytes) -> None:

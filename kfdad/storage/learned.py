@@ -4,18 +4,21 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from kfdad import fields
 from kfdad.errors import InputError
 from kfdad.positioning.upkeep.absences import MAX_SILENCE
 from kfdad.positioning.upkeep.grafts import MAX_CELLS, MAX_LESSONS
 from kfdad.positioning.upkeep.memory import Graft, Learned, Vote
-from kfdad.storage import fields
 
 # Grafts at removed places are kept too, for an undo.
 _MAX_ROWS = 5 * MAX_CELLS
 
 
 def learned_json(learned: Learned) -> str:
-    return json.dumps({key: value for key, value in learned._asdict().items() if value}, separators=(",", ":"))
+    """No longer than can be read back, however many imports were merged into it."""
+    parts = {key: value for key, value in learned._asdict().items() if value}
+    cut = {key: value[:_MAX_ROWS] for key, value in parts.items() if isinstance(value, list)}
+    return json.dumps(parts | cut, separators=(",", ":"))
 
 
 def parse_learned(text: str | bytes) -> Learned:

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kfdad import fields
 from kfdad.errors import InputError
 from kfdad.geo import Anchor, GeoReference
 from kfdad.positioning.features import Array
 from kfdad.positioning.model import Anchors, Clusters, Fingerprints, Label, Model, Networks, Places
 from kfdad.positioning.settings import MAX_CLUSTER_FINGERPRINTS, Settings
-from kfdad.positioning.training.findings import Findings, Misplaced, PointError, RoomFinding
-from kfdad.storage import fields
+from kfdad.records import decoded, plain
+from kfdad.reports import Findings
 from kfdad.storage.arrays import UNREADABLE, load_arrays, require, save_arrays, within
 
 # Raise it whenever the same arrays would come to mean something else: daemons then retrain.
@@ -35,7 +36,7 @@ class ModelFile(NamedTuple):
 def save_model(path: Path, saved: ModelFile) -> None:
     model = saved.model
     header = {name: getattr(model, name) for name in ("sites", *_NAMES)}
-    header.update(version=VERSION, settings=vars(model.settings), source=saved.source, findings=saved.findings)
+    header.update(version=VERSION, settings=vars(model.settings), source=saved.source, findings=plain(saved.findings))
     arrays = {f"{part}.{name}": array for part in _PARTS for name, array in getattr(model, part)._asdict().items()}
     save_arrays(path, header, arrays)
 
@@ -47,22 +48,12 @@ def load_model(path: Path) -> ModelFile:
             if header["version"] != VERSION:
                 raise InputError(f"{path}: another version of kfdad made this model; make it again with `kfdad train`")
             with fields.at(f"{path}: this model is damaged; make it again with `kfdad train`"):
-                return ModelFile(
-                    _model(header, arrays), str(header["source"]), list(map(_findings, header["findings"]))
-                )
+                findings = decoded(list[Findings], header["findings"])
+                return ModelFile(_model(header, arrays), str(header["source"]), findings)
         except UNREADABLE as error:
             raise InputError(
                 f"{path}: this is no model, or it is damaged or truncated ({error}); make it again with `kfdad train`"
             ) from None
-
-
-def _findings(raw: list[Any]) -> Findings:
-    plain = Findings(*raw)
-    return plain._replace(
-        errors=list(map(PointError._make, plain.errors)),
-        rooms=list(map(RoomFinding._make, plain.rooms)),
-        misplaced=list(map(Misplaced._make, plain.misplaced)),
-    )
 
 
 def _label(name: object, anchors: Any, ignored_names: Any) -> Label:

@@ -3,15 +3,19 @@
 import gzip
 import itertools
 import json
+import logging
+from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+from kfdad import fields
 from kfdad.errors import InputError
 from kfdad.records import Reading, Scan, known_fields
-from kfdad.storage import fields
-from kfdad.storage.files import numbered_lines, replacing
+from kfdad.storage.files import CutShortError, numbered_lines, replacing
+
+log = logging.getLogger(__name__)
 
 MAX_READINGS = 2000  # twice what the kernel keeps
 _MAX_MHZ = 100_000
@@ -86,8 +90,37 @@ def _starts_visit(before: Scan, scan: Scan) -> bool:
     return scan.visit != before.visit or (scan.visit is None and scan.place != before.place)
 
 
+class _WholeLines:
+    """All but a last line that was cut off in the writing, as by a full disk."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.ends_cleanly = True  # known once they have been read
+
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        whole = 0
+        try:
+            for number, line in numbered_lines(self._path):
+                self.ends_cleanly = line.endswith("\n")
+                if whole and not self.ends_cleanly and line.startswith("{") and not _is_json(line):
+                    raise CutShortError
+                whole = number
+                yield number, line
+        except CutShortError:
+            if not whole:
+                raise
+            self.ends_cleanly = False
+            log.warning("Warning: %s is cut short after line %d, and is read up to there.", self._path, whole)
+
+
+def _is_json(line: str) -> bool:
+    with suppress(InputError):
+        return bool(fields.json_object(line))
+    return False
+
+
 def read_log(path: Path, survey: bool = False) -> Iterator[Scan]:
-    scans = parse_lines(numbered_lines(path), path, survey)
+    scans = parse_lines(_WholeLines(path), path, survey)
     try:
         first = list(itertools.islice(scans, 1))
     except InputError as error:
@@ -95,16 +128,31 @@ def read_log(path: Path, survey: bool = False) -> Iterator[Scan]:
     yield from itertools.chain(first, scans)
 
 
-def write_log(path: Path, scans: Iterable[Scan]) -> None:
+def encoded(scan: Scan) -> bytes:
+    return scan_line(scan).encode() + b"\n"
+
+
+def _write_lines(path: Path, lines: Iterable[bytes]) -> None:
     zipped = path.suffix.lower() == ".gz"
     with replacing(path) as raw, gzip.GzipFile("", "wb", 6, raw, 0) if zipped else nullcontext(raw) as file:
-        for scan in scans:
-            file.write(scan_line(scan).encode() + b"\n")
+        file.writelines(lines)
+
+
+def write_log(path: Path, scans: Iterable[Scan]) -> None:
+    _write_lines(path, map(encoded, scans))
+
+
+def mend_log(path: Path) -> None:
+    """Before appending: whatever followed half a line would be lost with it."""
+    lines = _WholeLines(path)
+    if path.is_file():
+        deque(lines, 0)
+    if not lines.ends_cleanly:
+        _write_lines(path, (line.rstrip("\n").encode() + b"\n" for _, line in lines))
 
 
 def append_to_log(path: Path, scan: Scan) -> None:
     """Each scan is whole on its own, as a gzip member if need be, so that a crash loses none."""
-    line = scan_line(scan).encode() + b"\n"
     path.touch(0o600)
     with path.open("ab") as file:
-        file.write(gzip.compress(line) if path.suffix.lower() == ".gz" else line)
+        file.write(gzip.compress(encoded(scan)) if path.suffix.lower() == ".gz" else encoded(scan))

@@ -1,236 +1,260 @@
-"""The surveys of every site, and the changes that users make to them.
+"""What the journal's rows hold: each site's scans, details and images, and what it has learned.
 
-Call each method within `transaction()`.
+Call each method within `transaction()`, and `finish()` after writing.
 """
 
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from kfdad.errors import InputError
-from kfdad.positioning.training.survey import DEFAULT_FLOOR
 from kfdad.positioning.upkeep.memory import Learned
-from kfdad.records import Place, Scan, folded, known_fields
-from kfdad.storage.database import Database
+from kfdad.records import Place, Scan, known_fields
+from kfdad.site import Site
+from kfdad.storage.database import digest
+from kfdad.storage.journal import Edit, Journal
 from kfdad.storage.learned import learned_json, parse_learned
 from kfdad.storage.scanlog import scan_line
-from kfdad.storage.site import Site
 
-FILE_NAME = "surveys.sqlite3"
-MAX_SITES = 100
-MAX_SITE_SCANS = 1_000_000
-_COLUMNS = "site, visit, time, device, digest, heard"
-_TESTS = {
-    "visits": "visit IN (SELECT value FROM json_each(?))",
-    "room": "folded(room) = ?",
-    "mapped": "(x IS NOT NULL) = ?",
-    "other_than_visit": "visit != ?",
-    "since": "time >= ?",
-    "until": "time < ?",
-}
+ENTRY_COLUMNS = "key, content, size, visit, time, device, imported, x, y, floor, room"
+# Keys among a site's details that are no part of a `Site`.
+_ERA, _IMPORTED = '["era"]', '["imported"]'
+_NAME = '["name"]'
 
 
-class Selection(NamedTuple):
-    """Scans that meet every condition given."""
+class Entry(NamedTuple):
+    """A stored scan, without its readings."""
 
-    visits: list[float] | None = None
-    room: str | None = None
-    floor: str | None = None
-    device: str | None = None
-    since: float | None = None
-    until: float | None = None
-    x: float | None = None
-    y: float | None = None
-    mapped: bool | None = None
-    other_than_visit: int | None = None
-
-    def where(self) -> tuple[str, list[Any]]:
-        given = known_fields(self._replace(room=folded(self.room)))
-        tests = ["site = ? AND removed IS NULL", *(_TESTS.get(name, f"{name} = ?") for name in given)]
-        return " AND ".join(tests), [json.dumps(value) if name == "visits" else value for name, value in given.items()]
+    key: bytes
+    content: int
+    size: int
+    visit: int
+    time: float
+    device: str | None
+    imported: bool
+    place: Place
 
 
-class Store(Database):
-    def __init__(self, state_dir: Path) -> None:
-        super().__init__(state_dir / FILE_NAME)
+class Usage(NamedTuple):
+    scans: int
+    networks: int
+    size: int  # of scans and images, in bytes
+    details_size: int
 
-    def revisions(self) -> dict[int, str]:
-        """For each site that has scans, a token that changes whenever the site does."""
-        has_scans = "EXISTS (SELECT 1 FROM scans WHERE site = id AND removed IS NULL)"
-        return dict(self.execute(f"SELECT id, revision FROM sites WHERE {has_scans}"))
 
-    def sites(self) -> dict[int, Site]:
-        rows = self.execute("SELECT site, json FROM details WHERE removed IS NULL ORDER BY site")
-        return {site: Site.from_dict(json.loads(text)) for site, text in rows}
+def entry_of(row: tuple[Any, ...]) -> Entry:
+    return Entry._make((*row[:7], Place._make(row[7:])))
 
-    def named(self, name: str | None) -> int | None:
-        return next((number for number, site in self.sites().items() if folded(site.name) == folded(name)), None)
 
-    def find(self, name: str | None) -> int:
-        """The site of this name or, with no name, the only one."""
-        sites = self.sites()
-        if not sites:
-            raise InputError("there is no survey yet; start one with `kfdad learn ROOM`")
-        if name is None and len(sites) == 1:
-            return next(iter(sites))
-        if site := self.named(name):
-            return site
-        problem = "choose a site with --site" if name is None else f"there is no site {name!r}"
-        raise InputError(f"{problem}; the sites are {', '.join(repr(each.name) for each in sites.values())}")
+def _facts(site: Site) -> dict[str, bytes]:
+    """A key for each thing that can change by itself, so that changes to different things never collide."""
+    raw = site.to_dict()
+    facts = [
+        (["name"], raw["name"]),
+        (["geo"], raw["geo"]),
+        *((["plans", floor], plan) for floor, plan in raw["plans"].items()),
+        *((["outlines", outline["floor"], outline["corners"]], outline) for outline in raw["outlines"]),
+        *(([kind, each], each) for kind in ("ignored", "ignored_names") for each in raw[kind]),
+    ]
+    return {json.dumps(key): json.dumps(value).encode() for key, value in facts if value is not None}
 
-    def begin(self, what: str, site: int | None, name: str | None) -> tuple[int, int, bool]:
-        """Start an action on this site or, with none, on a new one that is called `name` if that is free.
 
-        Gives the site, the action, and whether the site is new.
-        """
-        if site is not None:
-            return site, self.add_action(site, what), False
-        if len(self.sites()) >= MAX_SITES:
-            raise InputError(f"there are {MAX_SITES} sites already; drop one with `kfdad survey forget`")
-        choices = [name, *(f"site-{number + 1}" for number in range(MAX_SITES))]
-        site = self.add_site()
-        action = self.add_action(site, what)
-        self.describe(site, action, Site(next(choice for choice in choices if choice and not self.named(choice))))
-        return site, action, True
+def _site(facts: dict[str, bytes]) -> Site:
+    raw: dict[str, Any] = {"plans": {}}
+    for key, value in facts.items():
+        kind, *which = json.loads(key)
+        if kind == "plans":
+            raw[kind][which[0]] = json.loads(value)
+        elif which:
+            raw.setdefault(kind, []).append(json.loads(value))
+        else:
+            raw[kind] = json.loads(value)
+    return Site.from_dict(raw)
 
-    def describe(self, site: int, action: int, details: Site) -> None:
-        text = json.dumps(details.to_dict())
-        Site.from_dict(json.loads(text))  # never store what could not be read back
-        self.execute("UPDATE details SET removed = ? WHERE site = ? AND removed IS NULL", action, site)
-        self.execute("INSERT INTO details VALUES (?, ?, ?, NULL)", site, text, action)
 
-    def set_image(self, site: int, action: int, floor: str, image: bytes) -> None:
-        self.execute(
-            "UPDATE images SET removed = ? WHERE site = ? AND floor = ? AND removed IS NULL", action, site, floor
+class Store(Journal):
+    # Details and images
+
+    def _values(self, table: str, site: int, key: str | None = None) -> dict[str, bytes]:
+        rows = self.execute(
+            f"SELECT key, hash, bytes FROM {table} LEFT JOIN contents ON contents.id = content"
+            " WHERE site = ?1 AND current AND coalesce(key = ?2, 1) ORDER BY key",
+            *(site, key),
         )
-        self.execute("INSERT INTO images VALUES (?, ?, ?, NULL, ?)", site, floor, action, image)
+        return {key: self.verified(*content) for key, *content in rows}
 
-    def images(self, site: int) -> dict[str, bytes]:
-        return dict(self.execute("SELECT floor, image FROM images WHERE site = ? AND removed IS NULL", site))
+    def _write(self, table: str, edit: Edit, old: dict[str, bytes], new: dict[str, bytes]) -> None:
+        for key in sorted(old.keys() | new.keys()):
+            if old.get(key) != new.get(key):
+                self.execute(
+                    f"INSERT INTO {table} (change, site, key, content, current) VALUES (?, ?, ?, ?, ?)",
+                    *(*edit, key, self.keep(new[key]) if key in new else None, key in new),
+                )
 
-    def networks(self, site: int) -> dict[str, str | None]:
-        """Each BSSID that the site's survey has heard, with its name."""
-        return dict(self.execute("SELECT bssid, ssid FROM networks WHERE site = ? AND removed IS NULL", site))
+    def names(self) -> dict[int, str]:
+        """Of the sites that exist now."""
+        return self._names("current")
+
+    def last_names(self) -> dict[int, str]:
+        """Also of those that exist only in changes that are undone."""
+        return self._names("(content OR change IN (SELECT id FROM changes WHERE NOT undone))") | self.names()
+
+    def _names(self, condition: str) -> dict[int, str]:
+        rows = self.execute(
+            "SELECT site, hash, bytes FROM details LEFT JOIN contents ON contents.id = content"
+            f" WHERE key = ? AND {condition} ORDER BY site, details.id",
+            _NAME,
+        )
+        names = {site: content and json.loads(self.verified(expected, content)) for site, expected, content in rows}
+        return {site: name for site, name in names.items() if name}
+
+    def details(self, site: int) -> Site:
+        return _site(self._values("details", site))
+
+    def describe(self, edit: Edit, details: Site) -> None:
+        readable = Site.from_dict(json.loads(json.dumps(details.to_dict())))
+        self._write("details", edit, _facts(self.details(edit.site)), _facts(readable))
+
+    def images(self, site: int, floor: str | None = None) -> dict[str, bytes]:
+        return self._values("images", site, floor)
+
+    def set_image(self, edit: Edit, floor: str, image: bytes | None) -> None:
+        self._write("images", edit, self.images(edit.site, floor), {floor: image} if image else {})
+
+    def imported_revision(self, site: int) -> str | None:
+        """That of the site file that last changed the site."""
+        stored = self._values("details", site, _IMPORTED).get(_IMPORTED)
+        return str(json.loads(stored)) if stored else None
+
+    def set_imported_revision(self, edit: Edit, revision: str) -> None:
+        self._write("details", edit, {}, {_IMPORTED: json.dumps(revision).encode()})
+
+    # What a site learns by itself
+
+    def era(self, site: int) -> int:
+        return int(self.one("SELECT id FROM details WHERE site = ? AND key = ? AND current", site, _ERA) or 0)
 
     def learned(self, site: int) -> Learned:
-        row = self.execute("SELECT json FROM learned WHERE site = ?", site).fetchone()
-        return parse_learned(row[0]) if row else Learned()
+        row = self.execute(
+            "SELECT hash, bytes FROM learned WHERE site = ? AND era = ?", site, self.era(site)
+        ).fetchone()
+        return parse_learned(self.verified(*row)) if row else Learned()
 
-    def set_learned(self, site: int, learned: Learned) -> None:
+    def set_learned(self, site: int, era: int, learned: Learned) -> None:
         """Nothing is stored for a site that has gone meanwhile."""
-        self.execute("REPLACE INTO learned SELECT id, ? FROM sites WHERE id = ?", learned_json(learned), site)
+        content = learned_json(learned).encode()
+        self.execute(
+            "REPLACE INTO learned SELECT id, ?, ?, ? FROM sites WHERE id = ?", era, digest(content), content, site
+        )
+
+    def begin_era(self, edit: Edit, learned: Learned) -> None:
+        """Replace what has been learned, in a way that can be undone."""
+        if learned_json(learned) != learned_json(self.learned(edit.site)):
+            self._write("details", edit, {}, {_ERA: b"true"})
+            self.set_learned(edit.site, self.era(edit.site), learned)
+
+    # Scans
+
+    def entry_for(self, scan: Scan, visit: int, imported: bool) -> Entry:
+        """Keeps the readings, which belong to no site until the entry is put in one."""
+        assert scan.place
+        heard = scan_line(scan._replace(place=None, visit=None)).encode()
+        levels = sorted((reading.bssid, float(reading.dbm)) for reading in scan.readings)  # -61 is -61.0
+        key = hashlib.blake2b(repr((scan.time, levels)).encode(), digest_size=16).digest()
+        return Entry(
+            key, self.keep(heard), len(heard), visit, scan.time, scan.device, imported, scan.place.on_a_floor()
+        )
+
+    def put(self, edit: Edit, entry: Entry) -> None:
+        self.execute(
+            f"INSERT INTO scans (change, site, {ENTRY_COLUMNS}, current) VALUES ({'?, ' * 13}1)",
+            *(*edit, *entry[:-1], *entry.place),
+        )
+
+    def remove(self, edit: Edit, key: bytes) -> None:
+        self.execute("INSERT INTO scans (change, site, key, current) VALUES (?, ?, ?, 0)", *edit, key)
+
+    def count_added(self, edit: Edit, scans: int) -> None:
+        self.execute("UPDATE changes SET scans = scans + ? WHERE id = ?", scans, edit.change)
+
+    def entry(self, site: int, key: bytes) -> Entry | None:
+        row = self.execute(
+            f"SELECT {ENTRY_COLUMNS} FROM scans WHERE site = ? AND key = ? AND +current", site, key
+        ).fetchone()
+        return row and entry_of(row)
+
+    def entries(self, site: int) -> Iterator[Entry]:
+        """Those that there are now, whatever is written while they are being read."""
+        newest = self.one("SELECT max(id) FROM scans")
+        return map(
+            entry_of,
+            self.execute(f"SELECT {ENTRY_COLUMNS} FROM scans WHERE site = ? AND current AND +id <= ?", site, newest),
+        )
 
     def next_visit(self) -> int:
-        return int(self.execute("SELECT coalesce(max(visit), 0) + 1 FROM scans").fetchone()[0])
+        return int(self.one("SELECT coalesce(max(visit), 0) + 1 FROM scans"))
 
-    def add_scans(self, site: int, action: int, scans: Iterable[tuple[int, Scan]]) -> int:
-        """Store placed scans under their visits' numbers. Gives how many were not there already."""
-        added = 0
-        rooms = self.execute("SELECT DISTINCT room FROM scans WHERE site = ? AND removed IS NULL AND room > ''", site)
-        spellings = {folded(room): room for (room,) in rooms}
-        networks: dict[str, str | None] = {}
-        for visit, scan in scans:
-            assert scan.place
-            place = scan.place if scan.place.x is None else scan.place._replace(floor=scan.place.floor or DEFAULT_FLOOR)
-            place = place._replace(room=place.room and spellings.get(folded(place.room), place.room))
-            heard = scan_line(scan._replace(place=None, visit=None))
-            digest = hashlib.blake2b(repr((scan.time, sorted(_rounded(scan)))).encode(), digest_size=16).digest()
-            added += self.execute(
-                f"INSERT OR IGNORE INTO scans ({_COLUMNS}, x, y, floor, room, added) VALUES ({', '.join('?' * 11)})",
-                *(site, visit, scan.time, scan.device, digest, heard, *place, action),
-            ).rowcount
-            networks.update((reading.bssid, reading.ssid) for reading in scan.readings)
-        for bssid, ssid in networks.items():
-            self.execute("INSERT OR IGNORE INTO networks VALUES (?, ?, ?, ?, NULL)", site, bssid, ssid, action)
-        if self.count(site, Selection()) > MAX_SITE_SCANS:
-            raise InputError(f"a site holds at most {MAX_SITE_SCANS:,} scans; split it into several")
-        self.revise(site)
-        return added
+    def has_scans(self, site: int) -> bool:
+        return bool(self.one("SELECT 1 FROM scans WHERE site = ? AND current", site))
 
-    def count(self, site: int, selection: Selection) -> int:
-        where, values = selection.where()
-        return int(self.execute(f"SELECT count(*) FROM scans WHERE {where}", site, *values).fetchone()[0])
+    def labels(self, site: int) -> list[Place]:
+        return list(self.places(site, points=False))
 
-    def remove(self, site: int, action: int, selection: Selection) -> int:
-        """Networks that only these scans heard go too, or they would draw later recordings to this site."""
-        count = self._retire(site, action, selection)
-        current = "site = ?1 AND removed IS NULL"
-        heard = f"SELECT json_extract(value, '$.bssid') FROM scans, json_each(heard, '$.aps') WHERE {current}"
-        self.execute(
-            f"UPDATE networks SET removed = ?2 WHERE {current} AND bssid NOT IN ({heard})",
-            site,
-            action,
-        )
-        return count
+    def places(self, site: int, points: bool = True) -> dict[Place, int]:
+        """With how many scans each has. Without `points`, only floors and rooms are told apart."""
+        columns = "x, y, floor, room" if points else "NULL, NULL, floor, room"
+        query = f"SELECT {columns}, count(*) FROM scans WHERE site = ? AND current GROUP BY 3, 1, 2, 4"
+        return {Place._make(place): scans for *place, scans in self.execute(query, site)}
 
-    def _retire(self, site: int, action: int, selection: Selection) -> int:
-        where, values = selection.where()
-        return self.execute(f"UPDATE scans SET removed = ? WHERE {where}", action, site, *values).rowcount
-
-    def relabel(self, site: int, action: int, selection: Selection, label: Place) -> int:
-        """Give the selected scans whatever `label` has of x, y, floor and room."""
-        count = self._retire(site, action, selection)
-        labels = ", ".join(f"coalesce(?, {column})" for column in Place._fields)
-        self.execute(
-            f"INSERT INTO scans ({_COLUMNS}, x, y, floor, room, added)"
-            f" SELECT {_COLUMNS}, {labels}, removed FROM scans WHERE site = ? AND removed = ? ORDER BY rowid",
-            *(*label, site, action),
-        )
-        return count
-
-    def join(self, site: int, action: int, other: int) -> None:
-        """Move the other site's scans into this one, and end it."""
-        for table in ("scans", "networks", "details"):
-            self.execute(f"UPDATE {table} SET removed = ? WHERE site = ? AND removed IS NULL", action, other)
-        moved = "WHERE site = ?3 AND removed = ?2 ORDER BY rowid"
-        labelled = "visit, time, device, digest, heard, x, y, floor, room"
-        self.execute(
-            f"INSERT OR IGNORE INTO scans (site, added, {labelled}) SELECT ?1, ?2, {labelled} FROM scans {moved}",
-            *(site, action, other),
-        )
-        self.execute(
-            f"INSERT OR IGNORE INTO networks SELECT ?1, bssid, ssid, ?2, NULL FROM networks {moved}",
-            site,
-            action,
-            other,
-        )
-        self.execute("UPDATE images SET removed = ? WHERE site = ? AND removed IS NULL", action, other)
-        self.execute("INSERT INTO images SELECT ?1, floor, ?2, NULL, image FROM images " + moved, site, action, other)
-        self.set_learned(site, self.learned(site).merged(self.learned(other)))
-
-    def lines(self, site: int) -> Iterator[str]:
-        """The site's survey as a scan log."""
-        query = "SELECT visit, x, y, floor, room, heard FROM scans WHERE site = ? AND removed IS NULL"
-        for visit, *place, heard in self.execute(f"{query} ORDER BY visit, time, rowid", site):
-            labels = json.dumps({"visit": f"v{visit}", "place": known_fields(Place(*place))})
-            yield f"{labels[:-1]}, {heard[1:]}"  # joins the two objects without parsing the large one
-
-    def visits(self, site: int) -> list[dict[str, Any]]:
-        return self._grouped(
-            "visit, min(time) AS time, count(*) AS scans, max(device) AS device, max(room) AS room,"
-            " max(floor) AS floor, avg(x) AS x, avg(y) AS y, min(x) < max(x) OR min(y) < max(y) AS walk",
-            "visit",
+    def visits(self, site: int) -> Iterable[tuple[Any, ...]]:
+        """The fields of `protocol.Visit`."""
+        return self.execute(
+            "SELECT visit, min(time), count(*), max(device), max(room), max(floor), avg(x), avg(y),"
+            " coalesce(min(x) < max(x) OR min(y) < max(y), 0) FROM scans WHERE site = ? AND current GROUP BY visit",
             site,
         )
 
-    def points(self, site: int) -> list[dict[str, Any]]:
-        return self._grouped("floor, x, y, count(*) AS scans", "floor, x, y HAVING x IS NOT NULL", site)
+    def networks(self, site: int, past_too: bool = False) -> dict[str, str | None]:
+        """Each BSSID that the site's survey hears, with its name."""
+        return dict(self.execute("SELECT bssid, ssid FROM networks WHERE site = ? AND (scans OR ?)", site, past_too))
 
-    def _grouped(self, columns: str, grouping: str, site: int) -> list[dict[str, Any]]:
-        rows = self.execute(f"SELECT {columns} FROM scans WHERE site = ? AND removed IS NULL GROUP BY {grouping}", site)
-        names = [column[0] for column in rows.description]
-        return [dict(zip(names, row, strict=True)) for row in rows]
+    def usage(self, site: int) -> Usage:
+        scans, size = self.execute(
+            "SELECT count(*), total(size) FROM scans WHERE site = ? AND current", site
+        ).fetchone()
+        sized = "SELECT total(length(bytes)) FROM {} JOIN contents ON contents.id = content WHERE site = ? AND current"
+        images_size, details_size = (self.one(sized.format(table), site) for table in ("images", "details"))
+        networks = self.one("SELECT count(*) FROM networks WHERE site = ? AND scans", site)
+        return Usage(scans, networks, int(size + images_size), int(details_size))
 
-    def forget(self, site: int) -> None:
-        self.execute("DELETE FROM sites WHERE id = ?", site)
-        # Sites that were joined to another were kept only for an undo, which stops here.
-        self.execute("DELETE FROM sites WHERE id NOT IN (SELECT site FROM details WHERE removed IS NULL)")
-        # Whoever regrets this will try undo, which must not then erase some other site's recording.
-        self.execute("INSERT INTO actions (what) VALUES ('forgetting a site')")
+    def lines(self, site: int) -> Iterator[bytes]:
+        """The site's survey as a scan log, which is the same however its scans came to be here."""
 
+        @lru_cache(maxsize=1)
+        def labels(number: int, *place: Any) -> bytes:
+            return json.dumps({"visit": f"v{number}", "place": known_fields(Place(*place))}).encode()[:-1]
 
-def _rounded(scan: Scan) -> Iterator[tuple[str, float]]:
-    """-61 and -61.0 are the same reading."""
-    return ((reading.bssid, float(reading.dbm)) for reading in scan.readings)
+        visits = "SELECT visit FROM scans WHERE site = ? AND current GROUP BY visit ORDER BY min(time), min(key)"
+        scans = """SELECT hash, bytes, x, y, floor, room FROM scans LEFT JOIN contents ON contents.id = content
+            WHERE site = ? AND visit = ? AND current ORDER BY time, key"""
+        for number, (visit,) in enumerate(self.execute(visits, site).fetchall(), 1):
+            for expected, heard, *place in self.execute(scans, site, visit):
+                # Joins the two objects without parsing the large one.
+                yield b"%s, %s\n" % (labels(number, *place), self.verified(expected, heard)[1:])
+
+    def revision(self, site: int) -> str:
+        """The same on every laptop that has the same scans, plans and details, under whatever name."""
+        if cached := self.one("SELECT revision FROM sites WHERE id = ?", site):
+            return str(cached)
+        facts = _facts(self.details(site))
+        facts.pop(_NAME, None)
+        images = [(floor, digest(image)) for floor, image in self.images(site).items()]
+        whole = hashlib.sha256(ascii((sorted(facts.items()), images)).encode())
+        for line in self.lines(site):
+            whole.update(line)
+        return whole.hexdigest()[:12]
+
+    def cache_revisions(self) -> None:
+        for (site,) in self.execute("SELECT id FROM sites WHERE revision IS NULL").fetchall():
+            self.execute("UPDATE sites SET revision = ? WHERE id = ?", self.revision(site), site)

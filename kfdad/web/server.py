@@ -7,20 +7,18 @@ import json
 import socket
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from aiohttp import web
 
-from kfdad import manage, paths
+from kfdad import fields, manage, paths
 from kfdad.client import connect
-from kfdad.errors import InputError, KfdadError
-from kfdad.storage import fields
+from kfdad.errors import DeniedError, InputError, KfdadError
+from kfdad.site import MAX_IMAGE_BYTES
 from kfdad.storage.images import check_image
-from kfdad.storage.site import MAX_IMAGE_BYTES
 from kfdad.web.guard import Guard, Handler
 
 _STATIC = Path(__file__).parent / "static"
-_OPS = "list|points|health|latest|undo|remove|move|outline|geo"
 # aiohttp tells a handler that its page has gone only when it next writes.
 _HEARTBEAT_S = 1.0
 
@@ -30,21 +28,23 @@ async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse
     try:
         return await handler(request)
     except KfdadError as error:
-        return web.Response(status=400 if isinstance(error, InputError) else 503, text=str(error))
+        status = 400 if isinstance(error, InputError) else 403 if isinstance(error, DeniedError) else 503
+        return web.Response(status=status, text=str(error))
 
 
-def _arguments(text: str | bytes) -> dict[str, Any]:
-    return {key: value for key, value in fields.json_object(text).items() if key not in ("op", "bytes", "body", "self")}
+def _session(op: str, arguments: str | bytes, upload: IO[bytes] | None = None) -> manage.Session:
+    """The page does not wait for training."""
+    return manage.Session(op, fields.json_object(arguments) | {"wait": False}, upload, page=True)
 
 
 async def _ask(request: web.Request) -> web.Response:
-    arguments = _arguments(await request.read()) | {"wait": False}
-    return web.json_response(await asyncio.to_thread(manage.ask, request.match_info["op"], **arguments))
+    op, arguments = request.match_info["op"], await request.read()
+    return web.json_response(await asyncio.to_thread(lambda: _session(op, arguments).finish()))
 
 
 async def _get_image(request: web.Request) -> web.Response:
-    body = io.BytesIO()
-    reply = await asyncio.to_thread(manage.download, "image", body, **_arguments(await request.read()))
+    arguments, body = await request.read(), io.BytesIO()
+    reply = await asyncio.to_thread(lambda: _session("image", arguments).finish(download=body))
     return web.Response(body=body.getvalue(), content_type=reply["mime"])
 
 
@@ -53,8 +53,8 @@ async def _put_plan(request: web.Request) -> web.Response:
         raise InputError(f"the plan is over {MAX_IMAGE_BYTES >> 20} MB; save it smaller")
     if image := await request.read():
         await asyncio.to_thread(check_image, image)
-    arguments = _arguments(request.query.get("with", "")) | {"wait": False}
-    return web.json_response(await asyncio.to_thread(manage.upload, "plan", io.BytesIO(image), **arguments))
+    arguments = request.query.get("with", "")
+    return web.json_response(await asyncio.to_thread(lambda: _session("plan", arguments, io.BytesIO(image)).finish()))
 
 
 async def _relay(request: web.Request, next_line: Callable[[], Any]) -> web.StreamResponse:
@@ -87,7 +87,7 @@ class _Recorder:
         self._session: manage.Session | None = None
 
     async def record(self, request: web.Request) -> web.StreamResponse:
-        session = manage.Session(request.match_info["op"], **_arguments(await request.read()))
+        session = _session(request.match_info["op"], await request.read())
         if self._session:  # the page has moved on from it
             self._session.hang_up()
         self._session = session
@@ -125,12 +125,12 @@ def make_app(guard: Guard) -> web.Application:
     app.middlewares.append(_explain)
     app.router.add_get("/", page)
     app.router.add_static("/static", _STATIC)
-    app.router.add_post(f"/api/{{op:{_OPS}}}", _ask)
     app.router.add_post("/api/image", _get_image)
     app.router.add_post("/api/plan", _put_plan)
     app.router.add_post("/api/positions", _positions)
     app.router.add_post("/api/{op:learn|walk}", recorder.record)
     app.router.add_post("/api/turn", recorder.turn)
+    app.router.add_post("/api/{op}", _ask)
     return app
 
 

@@ -12,9 +12,9 @@ from kfdad import client
 from kfdad.errors import KfdadError
 from kfdad.integrations.geoclue import set_feed
 from kfdad.records import Fix
-from kfdad.service import nmea
+from kfdad.service.api import nmea
+from kfdad.service.api.sockets import Listener
 from kfdad.service.config import read_config
-from kfdad.service.sockets import Listener
 from tests.support import World, kfdad
 
 SETTINGS = "[network-nmea]\n# nmea-socket=/var/run/gps-share.sock\nenable=true\n\n[wifi]\nsubmit-data=false\n"

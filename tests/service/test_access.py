@@ -9,8 +9,8 @@ from fakes.services import Polkit
 from kfdad import client
 from kfdad.bus import Bus
 from kfdad.errors import DeniedError
-from kfdad.service import access
-from kfdad.service.access import MANAGE, READ, Access, Caller
+from kfdad.service.api import access
+from kfdad.service.api.access import MANAGE, READ, Access, Caller
 from tests.support import needs_root, running
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": [], "cwd": "/"}

@@ -18,8 +18,8 @@ from dbus_next.aio import MessageBus
 from fakes.building import Laptop
 from kfdad import client, manage
 from kfdad.bus import BUS_DAEMON, Bus, BusError
-from kfdad.service.access import MAX_CONNECTIONS_PER_USER
-from kfdad.service.dbus_api import LOCATOR
+from kfdad.service.api.access import MAX_CONNECTIONS_PER_USER
+from kfdad.service.api.dbus import LOCATOR
 from kfdad.storage.scanlog import write_log
 from tests.support import FLAT, PrivateBus, kfdad, running, shared, until
 

@@ -31,7 +31,7 @@ def test_one_flat_as_two_sites_gives_each_room_with_its_site(daemon):
     assert {(fix := settled_fix(daemon, room)).room: fix.site for room in ROOMS} == ROOMS
     assert manage.ask("status")["sites"] == 2 and len(list(daemon.state.glob("*.model"))) == 1
 
-    kfdad("survey", "forget", "home")
+    kfdad("survey", "forget", "home", "--yes")
     assert settled_fix(daemon, "office")[3] == "work"
     [model] = daemon.state.glob("*.model")
     assert model.name == "site-2.model" and "kitchen" not in kfdad("why", status=None).stdout
@@ -58,6 +58,8 @@ def test_a_recording_that_links_two_sites_joins_them_and_undo_parts_them(two_win
     assert 'so they are now one: "work"' in two_wings("middle", wings=[0, 1])
     assert sites() == {"work": 3}
     kfdad("survey", "undo")
+    assert sum(sites().values()) == 3
+    kfdad("survey", "undo")
     assert sites() == {"site-1": 1, "work": 1} and manage.ask("status")["sites"] == 2
 
 
@@ -70,9 +72,17 @@ def test_sites_that_were_both_named_stay_two(two_wings):
 
 def test_forgetting_a_joined_site_leaves_no_trace_of_either_part(two_wings, daemon):
     two_wings("middle", wings=[0, 1])
-    kfdad("survey", "forget", *sites())
+    kfdad("survey", "forget", *sites(), "--yes")
     left = b"".join(path.read_bytes() for path in daemon.state.iterdir())
     assert not any(word in left for word in (b"west", b"east", b"02:02:"))
+
+
+def test_forgetting_one_of_two_parted_sites_leaves_no_trace_in_the_others_history(two_wings, daemon):
+    kfdad("survey", "rename", "site-2", "work")
+    two_wings("middle", wings=[0, 1])
+    kfdad("survey", "undo")
+    kfdad("survey", "forget", "site-1", "--yes")
+    assert list(sites()) == ["work"] and b"west" not in b"".join(path.read_bytes() for path in daemon.state.iterdir())
 
 
 def test_why_shows_heard_beside_expected(surveyed):

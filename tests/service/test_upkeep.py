@@ -94,6 +94,8 @@ def test_what_is_learned_outlasts_edits_a_lost_model_and_an_import_that_stores_n
     assert grafts(home) == before
     kfdad("survey", "reset")
     assert not grafts(home) and not networks("gone")
+    kfdad("survey", "undo")
+    assert grafts(home) == before
 
 
 def test_doctor_says_what_changed_and_fails_when_a_site_is_unreliable(home):

@@ -16,15 +16,15 @@ from PIL import Image
 
 from fakes.building import Laptop
 from kfdad.errors import InputError
+from kfdad.importers import Options, read_import
 from kfdad.positioning.settings import PAPER
 from kfdad.positioning.tracking.tracker import Tracker
 from kfdad.records import Place, Reading, Scan
 from kfdad.service.config import Config, read_config
 from kfdad.storage.arrays import load_arrays, save_arrays
 from kfdad.storage.images import check_image
-from kfdad.storage.importers import Options, read_import
 from kfdad.storage.modelfile import load_model
-from kfdad.storage.scanlog import append_to_log, parse_lines, read_log, scan_line, write_log
+from kfdad.storage.scanlog import append_to_log, mend_log, parse_lines, read_log, scan_line, write_log
 from tests.support import FIXTURES, FLAT, ROOT, flat_model, flat_survey, mutated
 
 GOOD = '{"time": 5, "aps": [{"bssid": "a4:2b:b0:11:22:33", "dbm": -61}]}'
@@ -67,6 +67,18 @@ def test_logs_are_written_and_appended_to_privately(folder, name):
     append_to_log(folder / name, flat_survey()[3])
     assert list(read_log(folder / name)) == flat_survey()[:4]
     assert (folder / name).stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "log.jsonl.gz"])
+def test_half_a_line_left_by_a_full_disk_costs_only_that_line(folder, name, caplog):
+    log, scans = folder / name, flat_survey()[:4]
+    for scan in scans[:3]:
+        append_to_log(log, scan)
+    log.write_bytes(log.read_bytes()[:-60])
+    assert list(read_log(log)) == scans[:2] and "cut short after line 2" in caplog.text
+    mend_log(log)
+    append_to_log(log, scans[3])
+    assert list(read_log(log)) == [*scans[:2], scans[3]]
 
 
 def test_a_log_as_people_save_it_reads_like_a_clean_one(folder):
@@ -160,14 +172,14 @@ def test_a_fuzzed_site_file_is_read_or_refused(folder, data):
     if victim == "bytes":
         (folder / "site").write_bytes(mutated(data, original.read_bytes()))
     with contextlib.suppress(InputError):
-        assert len(read_import(folder / "site", Options()).scans) <= 52
+        assert len(list(read_import(folder / "site", Options()).scans)) <= 52
 
 
 def test_an_archive_that_unpacks_too_large_is_refused_unread(folder):
     with zipfile.ZipFile(folder / "bomb", "w") as archive:
         archive.writestr("survey.jsonl", "")
-        archive.getinfo("survey.jsonl").file_size = 3 << 30
-    with pytest.raises(InputError, match="unpacks to over 1 GB"):
+        archive.getinfo("survey.jsonl").file_size = 9 << 30
+    with pytest.raises(InputError, match="unpacks to over 8 GB"):
         read_import(folder / "bomb", Options())
 
 

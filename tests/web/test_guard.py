@@ -49,7 +49,7 @@ def test_another_origin_or_host_is_refused_even_with_the_key(address):
     key = json.loads(post(address, "/session", address.fragment)[1])["key"]
     for headers in ({"Origin": "null"}, {"Origin": "http://127.0.0.1:1"}, {"Host": f"example.org:{address.port}"}):
         assert post(address, "/api/list", key, **headers)[0] == 403
-    assert post(address, "/api/forget", key, b'{"site": "home"}')[0] == 404
+    assert post(address, "/api/forget", key, b'{"site": "home"}')[0] == 403
     assert post(address, "/api/list", key, b"[")[0] == 400
 
 

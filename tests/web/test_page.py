@@ -109,7 +109,7 @@ def test_move_delete_undo_pan_and_zoom(surveyed, open_map, page):
     click(page, "Drag to pan", 2, 2)
     page.get_by_role("button", name="Delete").click()
     expect(page.locator("#summary")).to_contain_text(f"at {len(before) - 1} points")
-    for undone in ("removing scans", "relabelling scans"):
+    for undone in ("removing 8 scans", "moving the scans"):
         page.get_by_role("button", name="Undo").click()
         expect(page.locator("#toast")).to_contain_text(undone)
     assert points() == before
@@ -144,7 +144,7 @@ def test_by_keyboard_alone(daemon, open_map, page):
         expect(page.locator("#hint")).to_contain_text(hint)
     assert points().pop()[0] < x
     page.keyboard.press("Control+z")
-    expect(page.locator("#toast")).to_contain_text("Undid relabelling")
+    expect(page.locator("#toast")).to_contain_text("Undid moving")
     page.keyboard.press("Control+z")
     expect(page.locator("#question")).to_contain_text("scans for good")
     page.keyboard.press("Escape")
@@ -152,7 +152,9 @@ def test_by_keyboard_alone(daemon, open_map, page):
 
 
 def test_a_plan_of_another_size_leaves_the_points_and_is_aligned_to_them(surveyed, open_map, page):
-    manage.upload("plan", io.BytesIO(plan_png()), floor="0", plan={"x": -0.5, "y": -0.5, "width_m": 15, "turn_deg": 0})
+    manage.ask(
+        "plan", upload=io.BytesIO(plan_png()), floor="0", plan={"x": -0.5, "y": -0.5, "width_m": 15, "turn_deg": 0}
+    )
     visit(page, open_map())
     before = points()
     # Three times the pixels, with a margin all round that halves the flat within it.
@@ -207,7 +209,7 @@ def test_a_real_mall(daemon, open_map, page):
     daemon.start()
     kfdad("import", shared("data/mall-f1/survey.jsonl.gz"))
     with shared("data/mall-f1/plan-F1.png").open("rb") as plan:
-        manage.upload("plan", plan, floor="F1", plan={"x": 0, "y": 0, "width_m": 239.82, "turn_deg": 0})
+        manage.ask("plan", upload=plan, floor="F1", plan={"x": 0, "y": 0, "width_m": 239.82, "turn_deg": 0})
     visit(page, open_map())
     expect(page.locator("#summary")).to_contain_text("Held-out scans err by")
     assert inspect(page, "map.scene.advice.length") == 5

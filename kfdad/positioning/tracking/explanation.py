@@ -1,12 +1,11 @@
 """Why the latest fix came out as it did: the likeliest places, and the networks that speak for and against each."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from kfdad.positioning.features import Array
 from kfdad.positioning.tracking.answer import LISTED_ROOMS, room_chances
 from kfdad.positioning.tracking.tracker import Reasoning
+from kfdad.reports import Candidate, Explanation, Witness
 
 # A level at one spot stays within about this of its survey.
 _AGREEING_DB = 6.0
@@ -14,33 +13,6 @@ _AGREEING_DB = 6.0
 _EXPECTED, _MISSED = 0.1, 0.6
 _MIN_PROBABILITY = 0.005
 _LEAST_CANDIDATES = 2
-
-
-class Witness(NamedTuple):
-    """One network, standing for its router. Both levels are as this card would report them."""
-
-    bssid: str
-    ssid: str | None
-    heard_dbm: int | None
-    expected_dbm: int | None
-
-
-class Candidate(NamedTuple):
-    site: str
-    room: str | None
-    floor: str | None
-    x: float | None  # of the surveyed point that the levels are expected at
-    y: float | None
-    probability: float
-    for_: list[Witness]  # the most telling first
-    against: list[Witness]
-
-
-class Explanation(NamedTuple):
-    candidates: list[Candidate]
-    unsurveyed: float  # the chance of another part of the building
-    elsewhere: float
-    unused: list[Witness]  # heard, but unknown to the survey or ignored
 
 
 def explain(reasoning: Reasoning) -> Explanation:

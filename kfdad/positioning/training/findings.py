@@ -2,7 +2,6 @@
 
 from collections import Counter
 from statistics import fmean
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,50 +9,13 @@ from kfdad.positioning.features import Array, sorensen, strength
 from kfdad.positioning.model import average
 from kfdad.positioning.training.survey import Survey
 from kfdad.positioning.training.trainer import Trained
+from kfdad.reports import Findings, Misplaced, PointError, RoomFinding
 
 _CONFUSED_SHARE = 0.15
 # In the public sets of rooms, the Sørensen distance of a spot from itself is about 0.1 to 0.17, and that of the
 # nearest other room seldom under 0.18.
 _SAME_SPOT = 0.14
 _MAX_COMPARED = 1000
-
-
-class PointError(NamedTuple):
-    x: float
-    y: float
-    floor: str
-    error_m: float
-
-
-class Misplaced(NamedTuple):
-    """A point that was left out because it sounds like another, far away."""
-
-    x: float
-    y: float
-    floor: str
-    like_x: float
-    like_y: float
-
-
-class RoomFinding(NamedTuple):
-    room: str
-    scans: int
-    visits: int
-    hits: float | None  # the share of its held-out scans that were right
-    nearest: str | None  # the room that sounds most like it
-    distance: float | None  # from that room: 0 for the same sound, and 1 for nothing in common
-
-
-class Findings(NamedTuple):
-    """For one site."""
-
-    error_m: float | None
-    room_hits: float | None
-    errors: list[PointError]
-    confused: list[tuple[str, str]]
-    rooms: list[RoomFinding]
-    misplaced: list[Misplaced]
-    latest_twin: str | None  # another room that its latest visit sounds just like
 
 
 def _features(survey: Survey, rows: Array, group: Array) -> Array:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kfdad.errors import InputError
+from kfdad.names import folded
 from kfdad.positioning.features import LOUDEST_DBM, TINY, Array, freshness
 from kfdad.positioning.model import Anchors, Fingerprints, Label, Networks, Places, average
-from kfdad.records import Place, Reading, Scan, folded, router_of
+from kfdad.records import Place, Reading, Scan, router_of
 
 MAX_ACCESS_POINTS = 50_000
-DEFAULT_FLOOR = "0"
 # Scans with no visit of their own belong to one visit until a pause this long.
 VISIT_GAP_S = 60.0
 # A site with few places spends this many fingerprints on keeping their variety.
@@ -110,7 +110,7 @@ def with_visits(scans: Iterable[Scan]) -> Iterable[Scan]:
     """Name a visit for each scan that has none: one for each room, floor and device, until a pause."""
     open_visits: dict[object, tuple[str, float]] = {}
     for number, scan in enumerate(scans, 1):
-        area = scan.place and (scan.place.floor, scan.place.room, scan.device)
+        area = scan.place and (folded(scan.place.floor), folded(scan.place.room), scan.device)
         visit, last_time = open_visits.get(area, ("", -np.inf))
         if not 0 <= scan.time - last_time <= VISIT_GAP_S:
             visit = f"from scan {number}"
@@ -197,8 +197,8 @@ def tabulate_sites(sites: Sequence[SiteScans], cell_m: float) -> Survey:
 def _locate_scans(
     where: Sequence[Place], site: Array, cell_m: float
 ) -> tuple[tuple[str, ...], tuple[str, ...], Array, Array, Places]:
-    floors = [place.floor or (None if place.x is None else DEFAULT_FLOOR) for place in where]
-    floor = numbered(name and (number, name) for number, name in zip(site.tolist(), floors, strict=True))
+    floors = [place.on_a_floor().floor for place in where]
+    floor = numbered(name and (number, folded(name)) for number, name in zip(site.tolist(), floors, strict=True))
     room = numbered(folded(place.room) for place in where)
     x, y = np.array([place[:2] for place in where], float).T
     cells = np.nan_to_num(np.floor(np.stack([x / cell_m, y / cell_m, floor, room, site], axis=1) + 0.5), nan=np.inf)

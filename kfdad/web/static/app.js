@@ -147,10 +147,11 @@ class SurveyMap {
     this.use(points.length ? "align" : "scale");
   }
 
-  async undo() {
-    const { latest, scans } = await api.ask("latest");
-    if (scans) await question(`Undoing ${latest} erases ${counted(scans, "scan")} for good.`, null);
-    toast(`Undid ${(await api.ask("undo")).undone}.`);
+  async turnBack(op) {
+    const change = (await api.ask("latest"))[op];
+    if (!change) throw new Error(`There is nothing to ${op}.`);
+    await api.ask(op, { change: change.number });
+    toast(`${op === "undo" ? "Undid" : "Redid"} ${change.what}.`);
     this.#image = {};
     await this.refresh();
     this.use(this.#tool.name);
@@ -193,7 +194,7 @@ async function follow(map) {
 
 function onKey(map, event) {
   if ($("dialog").open || event.target instanceof HTMLSelectElement || event.altKey || event.repeat) return;
-  const pressed = ((event.ctrlKey || event.metaKey ? "Control+" : "") + event.key).toLowerCase();
+  const pressed = ((event.ctrlKey || event.metaKey ? "Control+" + (event.shiftKey ? "Shift+" : "") : "") + event.key).toLowerCase();
   const buttons = [...document.querySelectorAll("[aria-keyshortcuts]")];
   const button = buttons.find((each) => each.getAttribute("aria-keyshortcuts").toLowerCase() === pressed);
   if (button) button.click();
@@ -211,7 +212,8 @@ function wire(map) {
   on("add-floor", "click", async () => map.show({ floor: await question("What is the new floor called?") }));
   on("load-plan", "click", () => $("plan-file").click());
   on("plan-file", "change", ({ target }) => map.loadPlan(target.files[0]).finally(() => (target.value = "")));
-  on("undo", "click", () => map.undo());
+  on("undo", "click", () => map.turnBack("undo"));
+  on("redo", "click", () => map.turnBack("redo"));
   on("zoom-in", "click", () => map.view.zoom(1.4));
   on("zoom-out", "click", () => map.view.zoom(1 / 1.4));
   on("zoom-fit", "click", () => map.fit());

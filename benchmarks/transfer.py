@@ -1,0 +1,59 @@
+"""Import, list and export of a large simulated survey, through the command line and a real daemon."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.common import print_table
+from fakes.building import Laptop, grid, offices
+from kfdad.storage.scanlog import write_log
+
+KFDAD = [sys.executable, "-m", "kfdad"]
+
+
+def measured(*arguments):
+    """Seconds, and the command's peak memory in MB."""
+    began_s = time.perf_counter()
+    # A child's peak starts at its parent's, so a small parent starts it.
+    peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL)"
+    peak += "; print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    done = subprocess.run([sys.executable, "-c", peak, *KFDAD, *arguments], stdout=subprocess.PIPE, check=True)
+    return time.perf_counter() - began_s, int(done.stdout) / 1024
+
+
+def survey(count):
+    building = offices()
+    laptop, places = Laptop(building), grid(building, 1.0)
+    for place in places:
+        yield from laptop.survey([place], -(-count // len(places)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scans", type=int, default=200_000)
+    count = parser.parse_args().scans
+    with tempfile.TemporaryDirectory() as name:
+        log, site = Path(name, "survey.jsonl"), Path(name, "site.kfdad")
+        write_log(log, survey(count))
+        os.environ.update(KFDAD_RUNTIME_DIR=name, KFDAD_STATE_DIR=f"{name}/state")
+        os.environ["DBUS_SYSTEM_BUS_ADDRESS"] = f"unix:path={name}/bus"
+        with subprocess.Popen([*KFDAD, "serve"], stderr=subprocess.DEVNULL) as daemon:
+            while not Path(name, "control.sock").exists():
+                time.sleep(0.1)
+            steps = {
+                "import, with training": ("import", log),
+                "list": ("survey", "list"),
+                "export": ("export", site),
+                "import again, which changes nothing": ("import", site),
+            }
+            rows = [[what, *measured(*arguments)] for what, arguments in steps.items()]
+            daemon.terminate()
+        print_table([[f"{log.stat().st_size >> 20} MB of scans", "s", "MB"], *rows])
+
+
+if __name__ == "__main__":
+    main()

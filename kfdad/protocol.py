@@ -1,0 +1,203 @@
+"""What the daemon replies on its control socket. service/api/operations.py lists the requests. Not a public API."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kfdad.geo import GeoReference
+from kfdad.records import Fix
+from kfdad.reports import Explanation, Misplaced, PointError, RoomFinding
+from kfdad.site import Outline, Plan
+
+# The distinct scans that a recording at one place needs.
+MIN_SCANS = 8
+
+
+class Done(NamedTuple):
+    """For requests that have nothing to say."""
+
+
+class Revision(NamedTuple):
+    site: str
+    revision: str
+    imported: str | None  # the revision of the site file that last changed it
+
+
+class Status(NamedTuple):
+    """Says nothing of where the laptop is."""
+
+    state: str
+    reason: str | None
+    backend: str
+    paused: bool
+    listeners: int
+    scans: int
+    sites: int
+    revisions: Sequence[Revision] | None = None
+
+
+class Probe(NamedTuple):
+    backend: str
+    networks: int
+    routers: int
+
+
+class Why(NamedTuple):
+    fix: Fix
+    explanation: Explanation
+
+
+# Surveys
+
+
+class Visit(NamedTuple):
+    visit: int
+    time: float
+    scans: int
+    device: str | None
+    room: str | None
+    floor: str | None
+    x: float | None
+    y: float | None
+    walk: int
+
+
+class Room(NamedTuple):
+    room: str
+    scans: int
+    drawn: bool
+
+
+class SiteListing(NamedTuple):
+    id: int
+    name: str
+    revision: str
+    geo: GeoReference | None
+    plans: dict[str, Plan]
+    outlines: list[Outline]
+    ignored: list[str]
+    ignored_names: list[str]
+    rooms: list[Room]
+    visits: list[Visit]
+
+
+class Listing(NamedTuple):
+    sites: list[SiteListing]
+
+
+class Point(NamedTuple):
+    floor: str
+    x: float
+    y: float
+    scans: int
+
+
+class Points(NamedTuple):
+    points: list[Point]
+
+
+class Change(NamedTuple):
+    number: int
+    site: str
+    what: str
+    time: float | None
+    scans: int  # that it added
+    undone: bool
+
+
+class Log(NamedTuple):
+    changes: list[Change]  # the oldest first
+
+
+class Latest(NamedTuple):
+    """What undo would take back, and what redo would bring back."""
+
+    undo: Change | None
+    redo: Change | None
+
+
+class Edited(NamedTuple):
+    site: str
+    changed: bool
+    change: Change | None = None
+    scans: int = 0  # that it removed or relabelled
+    networks: int = 0  # of the survey, that it ignored or took up again
+
+
+class Imported(NamedTuple):
+    site: str
+    changed: bool
+    new: bool  # the site is
+    revision: str
+    scans: int  # that were added
+    duplicates: int
+    updated: int
+    removed: int
+    kept: int  # the user's own scans, which a replacement leaves
+    conflicts: list[str]  # what only a replacement would change
+
+
+class Download(NamedTuple):
+    site: str
+    scans: int = 0
+    mime: str | None = None
+
+
+# Health
+
+
+class Network(NamedTuple):
+    bssid: str | None
+    ssid: str | None
+    status: str
+    ignored: bool = False
+    near: str | None = None  # where it is or was loudest
+    shift_db: int = 0
+
+
+class Networks(NamedTuple):
+    networks: list[Network]
+
+
+class SiteHealth(NamedTuple):
+    """docs/interfaces.md describes the fields."""
+
+    failure: str | None = None
+    trained: bool = False
+    reliable: bool = True
+    weak: Sequence[str] = ()
+    offset_db: float = 0.0
+    error_m: float | None = None
+    room_hits: float | None = None
+    errors: Sequence[PointError] = ()
+    confused: Sequence[tuple[str, str]] = ()
+    rooms: Sequence[RoomFinding] = ()
+    misplaced: Sequence[Misplaced] = ()
+    latest_twin: str | None = None
+    gone: Sequence[Network] = ()
+    changed: Sequence[Network] = ()
+    new: Sequence[Network] = ()
+    adopted: Sequence[Network] = ()
+    travelling: Sequence[Network] = ()
+    networks: Sequence[Network] = ()
+
+
+class Damage(NamedTuple):
+    """The store was damaged, and the user has not yet dealt with that."""
+
+    time: float
+    set_aside: str  # the folder that has the damaged files
+    copied: float | None  # when the copy that took their place was made
+    stranded: list[str]  # model files that still serve, although their surveys are lost
+
+
+class Health(NamedTuple):
+    sites: dict[str, SiteHealth]
+    damage: Damage | None
+    lost_sites: list[str]  # those of the stranded models
+    trouble: str | None  # with the state directory
+
+
+class Recorded(NamedTuple):
+    scans: int
+    change: int | None
+    health: SiteHealth

@@ -1,0 +1,1 @@
+"""Recording, editing and importing surveys, and keeping a model for each."""

@@ -1,0 +1,19 @@
+"""Making surveys in a running daemon, and looking at them."""
+
+from kfdad import manage
+from tests.support import kfdad
+
+NASTY = '=1+1;"x", <b>\'); DROP TABLE scans;-- \x1b[2J\n☕'
+
+
+def learn(daemon, room, name=None):
+    daemon.carry_to(room)
+    return kfdad("learn", name or room).stdout
+
+
+def visits():
+    return [visit for site in manage.ask("list")["sites"] for visit in site["visits"]]
+
+
+def rooms():
+    return [visit["room"] for visit in visits()]
