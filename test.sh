@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")"
 . scripts/setup.sh
-need_packages dbus-daemon dbus-bin git mosquitto mosquitto-clients jq netcat-openbsd openssl shellcheck
+need_packages dbus-daemon dbus-bin git mosquitto mosquitto-clients jq netcat-openbsd openssl python3-gi shellcheck
 # Ubuntu's Chromium is a snap, which a test should not install; the browser tests then say that they skip.
 if grep -q '^ID=debian' /etc/os-release; then need_packages chromium fonts-dejavu-core; fi
 need_venv .venv python3 --editable '.[test,lint]'

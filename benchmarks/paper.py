@@ -12,13 +12,13 @@ from matplotlib.figure import Figure
 
 from benchmarks.common import arguments, print_table, public_set
 from fakes.building import CORRIDOR_TURNS, Laptop, along, corridor
+from fakes.surveyed import trained
 from kfdad.evaluation import plots
 from kfdad.evaluation.baselines import Neighbours
 from kfdad.evaluation.experiment import first_scans, judged, single, tracked
 from kfdad.evaluation.metrics import summarise
 from kfdad.positioning.settings import DEFAULT, PAPER
 from kfdad.records import Reading
-from tests.support import trained
 
 OFFLINE_SCANS, TEST_POINTS, M = 20, 50, 5
 PUBLISHED = {"k-NN (k = 3)": "2.16, 2.84", "KFDA": "1.24, 1.32", "KFDA and filter": "1.12, 0.89"}

@@ -2,8 +2,8 @@
 
 from benchmarks.common import public_set
 from fakes.building import START_TIME, Laptop, grid, offices
+from fakes.surveyed import FLAT
 from kfdad.records import Place
-from tests.support import FLAT
 
 
 def _stream(scans):

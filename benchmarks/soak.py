@@ -11,10 +11,10 @@ from statistics import fmean
 
 from benchmarks.common import arguments, memory_mb, print_table, private_machine
 from fakes.building import Laptop, grid, offices
+from fakes.processes import Daemon, PrivateBus, kfdad
 from kfdad import client, manage
 from kfdad.records import Reading
 from kfdad.storage.scanlog import write_log
-from tests.support import Daemon, PrivateBus, kfdad
 
 
 def among_new_networks(number, scan):

@@ -16,12 +16,12 @@ from playwright.sync_api import sync_playwright
 from benchmarks import sites
 from benchmarks.common import arguments, memory_mb, print_table, private_machine
 from benchmarks.peers import ThreeNeighbours, Whereami
+from fakes.processes import PrivateBus, accepts, running, until
 from kfdad import client, manage
 from kfdad.positioning.tracking.tracker import Tracker
 from kfdad.service.api.dbus import LOCATOR
 from kfdad.storage.modelfile import load_model
 from kfdad.storage.scanlog import write_log
-from tests.support import PrivateBus, accepts, running, until
 
 KFDAD = Path(sys.executable).with_name("kfdad")
 # A replay needs no pyroute2, but a real daemon has it loaded.

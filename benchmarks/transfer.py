@@ -1,18 +1,14 @@
 """Import, list and export of a large simulated survey, through the command line and a real daemon."""
 
 import argparse
-import os
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
-from benchmarks.common import print_table
+from benchmarks.common import print_table, private_machine
 from fakes.building import Laptop, grid, offices
+from fakes.processes import KFDAD, accepts, until
 from kfdad.storage.scanlog import write_log
-
-KFDAD = [sys.executable, "-m", "kfdad"]
 
 
 def measured(*arguments):
@@ -36,14 +32,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scans", type=int, default=200_000)
     count = parser.parse_args().scans
-    with tempfile.TemporaryDirectory() as name:
-        log, site = Path(name, "survey.jsonl"), Path(name, "site.kfdad")
+    with private_machine() as folder:
+        log, site = folder / "survey.jsonl", folder / "site.kfdad"
         write_log(log, survey(count))
-        os.environ.update(KFDAD_RUNTIME_DIR=name, KFDAD_STATE_DIR=f"{name}/state")
-        os.environ["DBUS_SYSTEM_BUS_ADDRESS"] = f"unix:path={name}/bus"
         with subprocess.Popen([*KFDAD, "serve"], stderr=subprocess.DEVNULL) as daemon:
-            while not Path(name, "control.sock").exists():
-                time.sleep(0.1)
+            until(lambda: accepts(folder / "run" / "control.sock"))
             steps = {
                 "import, with training": ("import", log),
                 "list": ("survey", "list"),

@@ -2,7 +2,10 @@
 #   systemctl --user enable --now kfdad-on
 #
 # Each rule has `enter` or `leave` with the name of a room or a site, and a command to `run`.
-# `site` narrows a rule to one site. Commands run with no shell.
+# "*" is any room. Commands run with no shell. A rule may also have:
+#   site: NAME         only in this site; needed if several sites have the name
+#   for: 2m            only once the laptop has stayed there, or away, this long
+#   unobserved: true   also for a move during a suspend or a pause; by default that runs `enter` rules only
 
 - leave: office
   run: [loginctl, lock-session]
@@ -10,3 +13,7 @@
 - enter: kitchen
   site: home
   run: [notify-send, "Put the kettle on"]
+
+- enter: "*"
+  for: 50m
+  run: [notify-send, "Time to stretch"]

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from fakes.building import Laptop, flat, offices
+from fakes.drivers import DRIVERS
 from fakes.nl80211 import Kernel
 from kfdad.radio.auto import live_radio
 from kfdad.radio.nl80211 import Nl80211
@@ -32,7 +33,18 @@ def main(world_file: Path, config_file: Path | None = None) -> None:
         readings = [r._replace(bssid=f"02:ee{r.bssid[5:]}") if r.bssid in replaced else r for r in readings]
         return [reading._replace(ssid=f"net {reading.bssid[-8:]}") for reading in readings]
 
+    def station() -> Reading | None:
+        """The access point whose number is under "connected"."""
+        world = json.loads(world_file.read_text())
+        kernel.driver = next(each for each in DRIVERS if each.name == world.get("driver", DRIVERS[0].name))
+        kernel.time_scale = world.get("time_scale", 0)
+        if (number := world.get("connected")) is None:
+            return None
+        building = laptops[world["building"]].building
+        return Reading(building.aps[number].bssid, building.mean_dbm(building.at(*world["at"]))[number])
+
     kernel = Kernel(hear)
+    kernel.station = station
     serve(
         lambda: read_config(config_file) if config_file else Config(),
         lambda config, bus: live_radio(

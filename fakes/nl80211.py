@@ -8,11 +8,13 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 
+from fakes.drivers import PLAIN, SWEEP_MHZ, Driver
 from kfdad.records import Reading
 
 FAMILY = 32
-GET_INTERFACE, GET_SCAN, TRIGGER_SCAN, NEW_SCAN_RESULTS, SCAN_ABORTED, CONNECT = 5, 32, 33, 34, 35, 46
-SWEEP_MHZ = (*range(2412, 2473, 5), *range(5180, 5321, 20), *range(5500, 5721, 20), *range(5745, 5826, 20))
+GET_INTERFACE, GET_STATION, GET_SCAN, TRIGGER_SCAN, NEW_SCAN_RESULTS, SCAN_ABORTED = 5, 17, 32, 33, 34, 35
+CONNECT, ROAM, DISCONNECT = 46, 47, 48
+_RANDOM_ADDRESS = 1 << 3
 
 
 def attribute(kind: int, payload: bytes) -> bytes:
@@ -38,15 +40,19 @@ def generic(command: int, *parts: bytes) -> bytes:
     return bytes([command, 1, 0, 0]) + b"".join(parts)
 
 
-def bss(reading: Reading, seen_ns: int) -> bytes:
+def now_s() -> float:
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def bss(reading: Reading, seen_s: float, boot_stamp: bool) -> bytes:
     ssid = (reading.ssid or "").encode(errors="surrogateescape")
     parts = (
         attribute(1, bytes.fromhex(reading.bssid.replace(":", ""))),
         u32(2, reading.mhz or 2412),
         attribute(6, bytes([0, len(ssid)]) + ssid),
         u32(7, int(reading.dbm * 100)),
-        u32(10, 0),
-        attribute(15, struct.pack("=Q", seen_ns)),
+        u32(10, round(1000 * (now_s() - seen_s))),
+        attribute(15, struct.pack("=Q", round(1e9 * seen_s))) * boot_stamp,
     )
     return generic(NEW_SCAN_RESULTS, attribute(47, b"".join(parts)))
 
@@ -63,8 +69,11 @@ class _Socket(socket.socket):
 class Kernel:
     """Tests set the attributes below to make it misbehave."""
 
-    def __init__(self, hear: Callable[[tuple[int, ...] | None], Iterable[Reading]]) -> None:
-        self.hear = hear
+    def __init__(self, hear: Callable[[tuple[int, ...] | None], Iterable[Reading]], driver: Driver = PLAIN) -> None:
+        self.hear, self.driver = hear, driver
+        self.station: Callable[[], Reading | None] = lambda: None  # the connected access point
+        self.time_scale = 0.0  # a scan takes this share of the driver's real time, besides `scan_s`
+        self.random_addresses: list[bool] = []
         self.interfaces = {2: "wlan0"}
         self.down: set[int] = set()
         self.scan_s = 0.01
@@ -73,7 +82,7 @@ class Kernel:
         self.busy = False
         self.interrupted_dumps = 0
         self.triggers: list[tuple[int, ...] | None] = []
-        self.cache: dict[str, bytes] = {}
+        self.cache: dict[tuple[str, str | None], tuple[Reading, float]] = {}  # with when each was heard
         self._listeners: set[socket.socket] = set()
 
     def connect(self) -> socket.socket:
@@ -94,18 +103,27 @@ class Kernel:
 
         def finish() -> None:
             # Real scans are seconds apart; these follow so closely that the last one would pass for fresh.
-            self.cache = {bssid: entry[:-8] + struct.pack("=Q", 1) for bssid, entry in self.cache.items()}
-            for reading in self.hear(channels_mhz):
-                self.cache[reading.bssid] = bss(reading, time.clock_gettime_ns(time.CLOCK_BOOTTIME))
+            self.cache = {
+                key: (reading, seen_s - 20) for key, (reading, seen_s) in self.cache.items() if seen_s > now_s() - 100
+            }
+            for reading in self.hear(channels_mhz if self.driver.honours_channels else None):
+                visited = self.driver.visited(channels_mhz)
+                share_left = 1 - (visited.index(reading.mhz) + 1) / len(visited) if reading.mhz in visited else 0
+                self.cache[reading.bssid, reading.ssid] = reading, now_s() - share_left * took_s
             self.busy = False
             if self.ending:
                 self.announce(self.ending, interface, channels_mhz or SWEEP_MHZ)
 
         self.busy = True
+        took_s = self.scan_s + self.time_scale * self.driver.took_s(channels_mhz, self.station() is not None)
         self.announce(TRIGGER_SCAN, interface, channels_mhz or SWEEP_MHZ)
-        timer = threading.Timer(self.scan_s, finish)
+        timer = threading.Timer(took_s, finish)
         timer.daemon = True
         timer.start()
+
+    def roam(self) -> None:
+        for command in (ROAM,) if self.driver.roams_by_itself else (DISCONNECT, CONNECT):
+            self.announce(command)
 
     def _serve(self, sock: socket.socket) -> None:
         with sock, contextlib.suppress(OSError):
@@ -122,13 +140,16 @@ class Kernel:
             yield message(kind, sequence, generic(1, attribute(1, struct.pack("=H", FAMILY)), attribute(7, group)))
         elif command == GET_INTERFACE:
             for number, name in self.interfaces.items():
-                yield message(
-                    FAMILY, sequence, generic(7, u32(3, number), attribute(4, name.encode() + b"\0"), u32(5, 2))
-                )
+                parts = u32(3, number), attribute(4, name.encode() + b"\0"), u32(5, 2)
+                yield message(FAMILY, sequence, generic(7, *parts, attribute(52, b"net") if self.station() else b""))
+        elif command == GET_STATION:
+            if link := self.station():
+                address, level = bytes.fromhex(link.bssid.replace(":", "")), struct.pack("=b", round(link.dbm))
+                yield message(FAMILY, sequence, generic(19, attribute(6, address), attribute(21, attribute(7, level))))
         elif command == TRIGGER_SCAN:
             code = self._trigger(asked)
         else:
-            entries, flags = list(self.cache.values()), 0
+            entries, flags = [bss(*entry, self.driver.boot_stamps) for entry in list(self.cache.values())], 0
             if self.interrupted_dumps:  # as when entries shift under the reader: some twice, some not at all
                 self.interrupted_dumps -= 1
                 entries, flags = entries[: len(entries) // 2] * 2, 0x10
@@ -138,10 +159,13 @@ class Kernel:
     def _trigger(self, asked: dict[int, bytes]) -> int:
         [interface] = struct.unpack("=I", asked[3])
         channels = tuple(struct.unpack("=I", value)[0] for _, value in attributes(asked.get(44, b""))) or None
-        code = self.refusal or errno.ENETDOWN * (interface in self.down) or errno.EBUSY * self.busy
+        random_address = bool(struct.unpack("=I", asked.get(158, bytes(4)))[0] & _RANDOM_ADDRESS)
+        code = self.refusal or errno.ENETDOWN * (interface in self.down) or self.driver.busy * self.busy
+        code = code or errno.EOPNOTSUPP * (random_address and (not self.driver.random_address or bool(self.station())))
         code = code or errno.EINVAL * (not set(channels or ()) <= set(SWEEP_MHZ))
         if not code:
             self.triggers.append(channels)
+            self.random_addresses.append(random_address)
             self.run_scan(channels, interface)
         return code
 

@@ -78,7 +78,7 @@ class Bus:
         self._address = os.environ.get("DBUS_SYSTEM_BUS_ADDRESS") or address
         self._connection: _Connection | None = None
         self._slots = asyncio.Semaphore(_MAX_PENDING_CALLS)
-        self._signals: dict[tuple[str, str], Callable[..., None]] = {}
+        self._signals: dict[tuple[str, str], list[Callable[..., None]]] = {}
         self._rules: list[str] = []
         self.tried = asyncio.Event()  # set once the first attempt to connect has ended
         self.on_call: Callable[[Message], bool] = lambda message: False
@@ -128,15 +128,17 @@ class Bus:
             return self.on_call(message)
         # Anyone can address a signal to us, but a broadcast has passed a rule that names its sender.
         broadcast = message.message_type is MessageType.SIGNAL and not message.destination
-        if broadcast and (callback := self._signals.get((message.interface, message.member))):
+        for callback in self._signals.get((message.interface, message.member), ()) if broadcast else ():
             callback(*message.body)
         return False
 
-    def on_signal(self, source: Target, member: str, callback: Callable[..., None], match: bool = True) -> None:
+    def on_signal(
+        self, source: Target, member: str, callback: Callable[..., None], match: bool = True, first: str | None = None
+    ) -> None:
         """Call this before `run`. Without `match`, the caller adds narrower rules of its own."""
-        self._signals[source[2], member] = callback
+        self._signals.setdefault((source[2], member), []).append(callback)
         if match:
-            self._rules.append(signal_rule(source, member))
+            self._rules.append(signal_rule(source, member, first))
 
     async def own(self, name: str) -> None:
         """A refusal leaves the connection up: NetworkManager and logind can be reached without a name."""
@@ -193,11 +195,14 @@ class Bus:
         )
 
 
-def signal_rule(source: Target, member: str) -> str:
-    return f"type='signal',sender='{source[0]}',path='{source[1]}',interface='{source[2]}',member='{member}'"
+def signal_rule(source: Target, member: str, first: str | None = None) -> str:
+    """With `first`, only signals whose first argument is that."""
+    rule = f"type='signal',sender='{source[0]}',path='{source[1]}',interface='{source[2]}',member='{member}'"
+    return f"{rule},arg0='{first}'" if first else rule
 
 
 def variants(values: dict[str, Any]) -> dict[str, Variant]:
     """An a{sv} of plain values."""
     signatures = {str: "s", float: "d", bool: "b", int: "x", list: "as", dict: "a{sd}"}
-    return {key: Variant(signatures[type(value)], value) for key, value in values.items() if value is not None}
+    plain = {key: str(value) if isinstance(value, str) else value for key, value in values.items() if value is not None}
+    return {key: Variant(signatures[type(value)], value) for key, value in plain.items()}

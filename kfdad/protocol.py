@@ -29,6 +29,7 @@ class Status(NamedTuple):
     reason: str | None
     backend: str
     paused: bool
+    paused_until: float | None
     listeners: int
     scans: int
     sites: int
@@ -39,6 +40,28 @@ class Probe(NamedTuple):
     backend: str
     networks: int
     routers: int
+
+
+class Card(NamedTuple):
+    """What `kfdad doctor --radio` measures. Nothing in it names a network or a place."""
+
+    backend: str
+    driver: str | None
+    kernel: str
+    connected: bool
+    networks: int
+    sweeps_s: list[float]
+    short_scans_s: list[float]  # each on three channels
+    short_scans_listed: bool  # the back end took their channel list
+    boot_stamps: bool | None  # the driver says when it heard each network
+    age_spread_s: float  # between the readings of one sweep
+    random_address: bool | None  # None if it was not tried, as while connected
+    levels_dbm: list[float]  # of the connected access point
+    level_in_scan_dbm: float | None
+
+
+class Places(NamedTuple):
+    rooms: dict[str, list[str]]  # by site
 
 
 class Why(NamedTuple):

@@ -5,7 +5,11 @@ from functools import cache
 from types import UnionType
 from typing import Any, Literal, NamedTuple, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
+from kfdad.reasons import Reason
+
 T = TypeVar("T")
+# In MHz; None for all of them.
+Channels = tuple[int, ...] | None
 
 # Imported surveys that had no clock count from zero, and stay below this.
 EARLIEST_REAL_TIME = 9e8
@@ -48,7 +52,7 @@ class Scan(NamedTuple):
     visit: str | None = None
     device: str | None = None
     # None for a full sweep. Silence on any other channel means nothing.
-    channels_mhz: tuple[int, ...] | None = None
+    channels_mhz: Channels = None
     # Heard, but at an unknown level: neither a reading nor silence.
     masked: tuple[str, ...] = ()
 
@@ -73,6 +77,11 @@ class Fix(NamedTuple):
     latitude: float | None = None
     longitude: float | None = None
     rooms: dict[str, float] | None = None
+    code: Reason | None = None  # of the reason
+
+    @classmethod
+    def unavailable(cls, time: float, code: Reason, detail: object = "") -> "Fix":
+        return cls(round(time, 3), "unavailable", code.text(detail), code=code)
 
     def to_dict(self) -> dict[str, Any]:
         return {"type": "fix", **known_fields(self)}
@@ -80,6 +89,64 @@ class Fix(NamedTuple):
     @classmethod
     def from_dict(cls, message: dict[str, Any]) -> "Fix":
         return cls._make(map(message.get, cls._fields))
+
+
+class Event(NamedTuple):
+    """A room or a site was entered or left."""
+
+    time: float
+    change: Literal["enter", "leave"]
+    kind: Literal["room", "site"]
+    name: str
+    site: str
+    observed: bool  # False if it happened unwatched, as in a suspend or a pause
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"type": "event", **self._asdict()}
+
+
+class Area(NamedTuple):
+    """Where the events so far have left the laptop. Away from every site, it has neither name."""
+
+    time: float
+    site: str | None = None
+    room: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"type": "area", **known_fields(self)}
+
+    def events_since(self, old: "Area", observed: bool) -> list[Event]:
+        events, moved, changed_site = [], self[1:] != old[1:], self.site != old.site
+        if old.site and old.room and moved:
+            events.append(Event(self.time, "leave", "room", old.room, old.site, observed))
+        if old.site and changed_site:
+            events.append(Event(self.time, "leave", "site", old.site, old.site, observed))
+        if self.site and changed_site:
+            events.append(Event(self.time, "enter", "site", self.site, self.site, observed))
+        if self.site and self.room and moved:
+            events.append(Event(self.time, "enter", "room", self.room, self.site, observed))
+        return events
+
+
+# All that a subscriber is told.
+News = Fix | Event | Area
+
+
+def once(encode: Callable[[News], T]) -> Callable[[News], T]:
+    """Every subscriber is sent the same object in turn, so it is encoded for the first alone."""
+    last: list[tuple[News, T]] = []
+
+    def encoded(news: News) -> T:
+        if not (last and last[0][0] is news):
+            last[:] = [(news, encode(news))]
+        return last[0][1]
+
+    return encoded
+
+
+def is_probed(mhz: int) -> bool:
+    """Asked for a list, Intel's drivers skip each 6 GHz channel that is not a preferred one, and do not say so."""
+    return mhz < 5930 or mhz % 80 == 5975 % 80
 
 
 def router_of(bssid: str) -> str:

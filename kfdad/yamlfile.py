@@ -30,7 +30,9 @@ class Section(dict[str, Any]):
 class _Loader(yaml.SafeLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):  # they can expand without bound
-            raise yaml.MarkedYAMLError(problem="aliases are not supported", problem_mark=self.get_mark())
+            raise yaml.MarkedYAMLError(
+                problem="aliases are not supported; put text with * in quotes", problem_mark=self.get_mark()
+            )
         return super().compose_node(parent, index)
 
     def section(self, node: yaml.MappingNode) -> Section:
@@ -59,6 +61,7 @@ def read_yaml(path: Path, verbatim: bool = False) -> Any:
             return loader.get_single_data()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}:{line}: {error.problem}") from None
+        cure = "; put text with * in quotes" * ("alias" in str(error.context))
+        raise InputError(f"{path}:{line}: {error.problem}{cure}") from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: this is not YAML text ({str(error).splitlines()[0]})") from None

@@ -7,9 +7,10 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import hypothesis
 import pytest
 
+from fakes.processes import Daemon, PrivateBus, kfdad
+from fakes.surveyed import flat_model, flat_survey
 from kfdad.storage.modelfile import ModelFile, save_model
 from kfdad.storage.scanlog import write_log
-from tests.support import Daemon, PrivateBus, flat_model, flat_survey, kfdad
 
 # Seeded and quick. FUZZ_EXAMPLES=20000 searches further, from new seeds.
 _examples = int(os.environ.get("FUZZ_EXAMPLES", 0))
@@ -33,6 +34,7 @@ def folder(monkeypatch):
         monkeypatch.setenv("KFDAD_STATE_DIR", f"{name}/state")
         monkeypatch.setenv("DBUS_SYSTEM_BUS_ADDRESS", f"unix:path={name}/bus")
         monkeypatch.setenv("XDG_CONFIG_HOME", f"{name}/xdg")
+        monkeypatch.setenv("XDG_STATE_HOME", f"{name}/xdg")
         monkeypatch.delenv("NOTIFY_SOCKET", raising=False)
         yield Path(name)
 

@@ -14,7 +14,7 @@ from kfdad.errors import DeniedError, InputError, KfdadError, NotRunningError, R
 _SECTIONS = {
     "Position": {"where": "position", "why": "why", "watch": "position", "pause": "position", "resume": "position"},
     "Surveys": {"learn": "learn", "map": "browser", "survey": "survey", "import": "transfer", "export": "transfer"},
-    "Using the position": {"on": "automation", "mqtt": "automation", "geoclue": "automation"},
+    "Using the position": {"on": "automation", "history": "history", "mqtt": "automation", "geoclue": "automation"},
     "The service": {"demo": "demo", "doctor": "doctor", "status": "position", "serve": "serve"},
     "Files, with no service": {"record": "files", "train": "files", "locate": "files", "evaluate": "files"},
 }

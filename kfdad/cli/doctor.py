@@ -7,9 +7,11 @@ import click
 
 from kfdad import client, manage
 from kfdad.cli.advice import Finding, Level, site_findings, store_findings
-from kfdad.cli.output import Exit, describe, json_option, printable, say_json
+from kfdad.cli.card import card_rows, honours_channels
+from kfdad.cli.output import Exit, describe, json_option, printable, progress, say_json, say_table
 from kfdad.errors import DeniedError, KfdadError
-from kfdad.protocol import Health, Probe, SiteHealth, Status
+from kfdad.integrations.rules import ask_places, default_rules_path, read_rules
+from kfdad.protocol import Card, Health, Probe, SiteHealth, Status
 from kfdad.words import counted
 
 _COLOURS = {Level.OK: "green", Level.NOTE: "yellow", Level.FAULT: "red"}
@@ -49,6 +51,28 @@ def _surveys(sites: dict[str, SiteHealth]) -> Iterator[Finding]:
         yield from (Finding(level, f"{name}: {text}") for level, text in site_findings(its))
 
 
+def _rules() -> Iterator[Finding]:
+    if not (path := default_rules_path()).exists():
+        return
+    try:
+        rules, places = read_rules(path), ask_places()
+    except (KfdadError, OSError) as error:
+        yield Finding(Level.FAULT, f"rules: {error}")
+        return
+    problems = [problem for rule in rules if (problem := rule.problem(places))]
+    yield from (Finding(Level.FAULT, f"{path}: {problem}") for problem in problems)
+    if not problems:
+        yield Finding(Level.OK, f"rules: each name in {path} means one place")
+
+
+def _report_card(as_json: bool) -> None:
+    with progress("Measuring the card", "runs", 1):
+        card = manage.ask_for(Card, "card")
+    say_json(card._asdict() | {"honours_channels": honours_channels(card)}) if as_json else say_table(
+        list(card_rows(card))
+    )
+
+
 def _findings(sites: dict[str, SiteHealth]) -> Iterator[Finding]:
     """Also fills in `sites`."""
     try:
@@ -59,6 +83,7 @@ def _findings(sites: dict[str, SiteHealth]) -> Iterator[Finding]:
     yield Finding(Level.OK, "service: it is running, and you may read the position")
     yield (radio := _radio())
     yield from _surveys(sites)
+    yield from _rules()
     if manage.ask_for(Status, "status").sites and radio.level is not Level.FAULT:
         fix = client.get_position()
         yield Finding(_LEVELS[fix.state], f"position: {describe(fix)}")
@@ -67,11 +92,15 @@ def _findings(sites: dict[str, SiteHealth]) -> Iterator[Finding]:
 @click.command()
 @json_option
 @click.option("--dismiss", is_flag=True, help="After damage to the store, accept what is left.")
-def doctor(as_json: bool, dismiss: bool) -> None:
+@click.option("--radio", is_flag=True, help="Measure the Wi-Fi card instead. The report names no network or place.")
+def doctor(as_json: bool, dismiss: bool, radio: bool) -> None:
     """Check the service, the adapter, permissions and surveys.
 
     Exits with 1 if there is a fault, such as a site that has become unreliable.
     """
+    if radio:
+        _report_card(as_json)
+        return
     if dismiss:
         manage.ask("dismiss")
     sites: dict[str, SiteHealth] = {}

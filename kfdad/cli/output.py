@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kfdad.errors import InputError
-from kfdad.records import Fix, plain
+from kfdad.records import Event, Fix, plain
 
 if TYPE_CHECKING:
     from kfdad.reports import Misplaced
@@ -29,6 +29,7 @@ class Exit(enum.IntEnum):
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+WHEN = click.DateTime(["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S"])
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 site_option = click.option("--site", metavar="NAME", help="The site, if there are several.")
@@ -67,6 +68,11 @@ def describe(fix: Fix) -> str:
         fix.x is not None and f"x {fix.x:.1f} y {fix.y:.1f} m, within {fix.radius_m:.1f} m",
     ]
     return ", ".join(part for part in parts if part)
+
+
+def describe_event(event: Event) -> str:
+    where = f" in {event.site}" if event.kind == "room" else ""
+    return f"{event.change} {event.kind} {event.name}{where}{'' if event.observed else ' (unobserved)'}"
 
 
 def misplaced_sentence(point: "Misplaced") -> str:

@@ -8,13 +8,11 @@ import click
 
 from kfdad import manage
 from kfdad.cli.learn import parse_numbers
-from kfdad.cli.output import confirm, json_option, require_yes, say, say_json, say_table, site_option, yes_option
+from kfdad.cli.output import WHEN, confirm, json_option, require_yes, say, say_json, say_table, site_option, yes_option
 from kfdad.errors import InputError
 from kfdad.protocol import Change, Edited, Latest, Listing, Log, Networks, SiteListing, Visit
 from kfdad.records import EARLIEST_REAL_TIME
 from kfdad.words import counted, when
-
-_WHEN = click.DateTime(["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S"])
 
 
 @click.group()
@@ -129,8 +127,8 @@ def redo(change: int | None, as_json: bool) -> None:
 @click.option("--at", metavar="X,Y", help="Scans at this point.")
 @click.option("--floor", help="Scans on this floor.")
 @click.option("--device", help="Scans from this device.")
-@click.option("--since", type=_WHEN, metavar="TIME", help="Such as 2027-01-31 or '2027-01-31 14:00'.")
-@click.option("--until", type=_WHEN, metavar="TIME", help="Scans before this time.")
+@click.option("--since", type=WHEN, metavar="TIME", help="Such as 2027-01-31 or '2027-01-31 14:00'.")
+@click.option("--until", type=WHEN, metavar="TIME", help="Scans before this time.")
 @site_option
 @json_option
 def remove(name: str | None, at: str | None, site: str | None, as_json: bool, **conditions: Any) -> None:

@@ -1,12 +1,12 @@
-"""A room sensor for Home Assistant, announced through MQTT discovery."""
+"""A device for Home Assistant, with the room, the site and a tracker, announced through MQTT discovery."""
 
 import contextlib
 import json
 import logging
+import math
 import re
 import ssl
 import threading
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -14,18 +14,22 @@ from typing import Any
 import paho.mqtt.client as paho
 
 from kfdad import __version__
+from kfdad.client.follower import LATE_S
 from kfdad.errors import KfdadError
-from kfdad.integrations.presence import Presence
-from kfdad.records import Fix
+from kfdad.names import same
+from kfdad.radio.base import boot_time_s
+from kfdad.records import Area, Fix, News
 
 log = logging.getLogger(__name__)
 
 # The broker declares a sleeping laptop gone after one and a half of these.
 KEEPALIVE_S = 30
-# Longer than the longest wait between fixes, which is five minutes while away.
 EXPIRE_AFTER_S = 420
-AWAY, NO_ROOM = "not_home", "no_room"
-_LONGEST_GAP_S = 60.0  # between fixes, while located and awake
+# States are repeated this often; and at each chance for a while after an announcement, since Home Assistant may
+# subscribe only after the first.
+_REPEAT_S, _EAGER_S = 60.0, 30.0
+HOME, AWAY, NO_ROOM = "home", "not_home", "no_room"
+_TOPICS = ("state", "attributes", "site", "tracker", "availability")
 _CONNECT_TIMEOUT_S = 15.0
 _RECONNECT_S = (1, 60)
 
@@ -55,14 +59,13 @@ class _Client(paho.Client):
 
 
 class Bridge:
-    def __init__(self, broker: Broker, name: str, prefix: str) -> None:
-        self._broker, self._name, self._prefix = broker, name, prefix
+    def __init__(self, broker: Broker, name: str, prefix: str, home: str = HOME) -> None:
+        self._broker, self._name, self._prefix, self._home = broker, name, prefix, home
         # Topics hold only this, never a room's name.
         self._id = "kfdad_" + re.sub(r"[^A-Za-z0-9_-]", lambda found: "_" + found[0].encode().hex(), name)
-        self._config_topic = f"{prefix}/sensor/{self._id}/config"
-        self._topics = {kind: f"kfdad/{self._id}/{kind}" for kind in ("state", "attributes", "availability")}
+        self._topics = {kind: f"kfdad/{self._id}/{kind}" for kind in _TOPICS}
         self._latest: dict[str, str] = {"availability": "offline"}
-        self._updated = 0.0
+        self._updated_s = self._published_s = self._announced_s = -math.inf
         self._lock = threading.Lock()
         self._answered = threading.Event()
         self._refusal: str | None = None
@@ -71,7 +74,10 @@ class Bridge:
         version: list[Any] = [vars(paho)["CallbackAPIVersion"].VERSION2] if "CallbackAPIVersion" in vars(paho) else []
         self._client = _Client(*version)
         if broker.tls:
-            self._client.tls_set_context(ssl.create_default_context(cafile=broker.ca_file))
+            context = ssl.create_default_context(cafile=broker.ca_file)
+            if broker.ca_file:  # from Python 3.13, the strict check refuses a CA made as mosquitto-tls(7) says
+                context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+            self._client.tls_set_context(context)
         if broker.username:
             self._client.username_pw_set(broker.username, broker.password)
         self._client.will_set(self._topics["availability"], "offline", 1, retain=True)
@@ -79,25 +85,25 @@ class Bridge:
         self._client.on_connect = self._on_connect
         self._client.on_message = lambda *_: self._announce()
 
-    def run(self, fixes: Iterable[Fix]) -> None:
+    def run(self, stream: Iterable[News | None]) -> None:
         self._connect(patient=True)
-        presence, available, last_time = Presence(), False, 0.0
+        area = fix = None
         try:
-            for fix in fixes:
-                presence.step(fix)
-                # After a sleep or a pause, the old room is not repeated until a fix has confirmed it.
-                unbroken = available and fix.state != "unavailable" and fix.time - last_time < _LONGEST_GAP_S
-                available, last_time = unbroken or presence.fix is fix, fix.time
-                self._update(presence, available)
+            for news in stream:
+                if isinstance(news, Area):
+                    area = news
+                elif isinstance(news, Fix):
+                    fix, area = news, None if news.state == "unavailable" else area
+                self._update(self._states(area, fix))
         finally:
-            self._update(presence, available=False)
+            self._update(self._states(None, None))
             self._disconnect()
 
     def remove(self) -> None:
-        """Take the sensor out of Home Assistant."""
+        """Take the device out of Home Assistant."""
         self._client.on_connect = lambda client, data, flags, code, *_: self._note_answer(code)
         self._connect(patient=False)
-        for topic in (self._config_topic, self._topics["availability"]):
+        for topic in (*self._entities(), self._topics["availability"]):
             self._client.publish(topic, "", 1, retain=True).wait_for_publish(_CONNECT_TIMEOUT_S)
         self._disconnect()
 
@@ -143,34 +149,50 @@ class Bridge:
             client.subscribe(f"{self._prefix}/status")  # Home Assistant says there when it has restarted
             self._announce()
 
-    def _announce(self) -> None:
-        config = {
-            "name": "Room",
-            "unique_id": self._id,
-            "state_topic": self._topics["state"],
-            "json_attributes_topic": self._topics["attributes"],
-            "availability_topic": self._topics["availability"],
-            "expire_after": EXPIRE_AFTER_S,
-            "icon": "mdi:map-marker",
-            "device": {"identifiers": [self._id], "name": self._name, "model": "kfdad", "sw_version": __version__},
+    def _entities(self) -> dict[str, dict[str, Any]]:
+        """By the topics of their configurations."""
+        topics, own = self._topics, self._id
+        sensor = {"expire_after": EXPIRE_AFTER_S}
+        room = {"name": "Room", "unique_id": own, "state_topic": topics["state"], "icon": "mdi:map-marker"}
+        site = {"name": "Site", "unique_id": f"{own}_site", "state_topic": topics["site"], "icon": "mdi:domain"}
+        tracker = {"name": None, "unique_id": f"{own}_tracker", "state_topic": topics["tracker"]}
+        return {
+            f"{self._prefix}/sensor/{own}/config": room | sensor | {"json_attributes_topic": topics["attributes"]},
+            f"{self._prefix}/sensor/{own}/site/config": site | sensor,
+            f"{self._prefix}/device_tracker/{own}/config": tracker | {"source_type": "router"},
         }
-        self._client.publish(self._config_topic, json.dumps(config), retain=True)
+
+    def _announce(self) -> None:
+        device = {"identifiers": [self._id], "name": self._name, "model": "kfdad", "sw_version": __version__}
+        for topic, entity in self._entities().items():
+            config = {**entity, "availability_topic": self._topics["availability"], "device": device}
+            self._client.publish(topic, json.dumps(config), retain=True)
         with self._lock:
-            if time.time() - self._updated > _LONGEST_GAP_S and self._latest.get("state") != AWAY:
-                self._latest = {"availability": "offline"}  # from before a sleep
+            self._announced_s = boot_time_s()
+            if self._announced_s - self._updated_s > LATE_S:  # from before a sleep
+                self._latest = self._states(None, None)
             self._publish()
 
-    def _update(self, presence: Presence, available: bool) -> None:
-        latest = {"availability": "online" if available else "offline"}
-        if available and presence.fix:
-            site, room = presence.area
-            attributes = {"site": site, "floor": presence.fix.floor, "room_probability": presence.fix.room_probability}
-            latest = {"state": room or (NO_ROOM if site else AWAY), "attributes": json.dumps(attributes), **latest}
+    def _states(self, area: Area | None, fix: Fix | None) -> dict[str, str]:
+        if not (area and fix):
+            return {"availability": "offline"}
+        chance = (fix.rooms or {}).get(area.room or "")
+        return {
+            "state": area.room or (NO_ROOM if area.site else AWAY),
+            "attributes": json.dumps({"site": area.site, "floor": fix.floor, "room_probability": chance}),
+            "site": area.site or AWAY,
+            "tracker": HOME if same(area.site, self._home) else area.site or AWAY,
+            "availability": "online",
+        }
+
+    def _update(self, states: dict[str, str]) -> None:
         with self._lock:
-            self._latest, self._updated = latest, time.time()
-            self._publish()
+            changed, self._latest, self._updated_s = states != self._latest, states, (now_s := boot_time_s())
+            if changed or now_s - self._published_s > (1 if now_s - self._announced_s < _EAGER_S else _REPEAT_S):
+                self._publish()
 
     def _publish(self) -> None:
         """Rooms are neither queued nor retained, so that an old one is never delivered as current."""
+        self._published_s = boot_time_s()
         for kind, payload in self._latest.items() if self._client.is_connected() else ():
             self._client.publish(self._topics[kind], payload, retain=kind == "availability")

@@ -1,38 +1,36 @@
 """Choose a live back end."""
 
 from kfdad.bus import Bus
+from kfdad.errors import ScanError
 from kfdad.radio.base import Radio
-from kfdad.radio.networkmanager import NetworkManager, NoNetworkManagerError
-from kfdad.radio.nl80211 import Nl80211
-from kfdad.radio.scanner import NoKernelSupportError, NoPermissionError
-from kfdad.records import Scan
+from kfdad.radio.networkmanager import NetworkManager
+from kfdad.radio.nl80211 import Beside, Nl80211
+from kfdad.reasons import Reason
+from kfdad.records import Channels, Scan
 
 
-class Auto(Radio):
+class Auto(Beside):
     """nl80211 where it is allowed, else NetworkManager. A refusal is instant, so each scan chooses anew."""
 
     name = "auto"
 
     def __init__(self, kernel: Nl80211, manager: NetworkManager) -> None:
-        self._kernel, self._manager = kernel, manager
+        super().__init__(kernel)
+        self._manager = manager
 
-    async def scan(self, channels_mhz: tuple[int, ...] | None) -> Scan:
+    async def scan(self, channels_mhz: Channels) -> Scan:
         try:
             scan = await self._kernel.scan(channels_mhz)
             self.name = self._kernel.name
-        except (NoPermissionError, NoKernelSupportError) as refusal:
+        except ScanError as refusal:
+            if refusal.reason not in (Reason.SCAN_DENIED, Reason.NO_DRIVER):
+                raise
             try:
                 scan = await self._manager.scan(channels_mhz)
-            except NoNetworkManagerError:
-                raise refusal from None
+            except ScanError as error:
+                raise (refusal if error.reason is Reason.NO_MANAGER else error) from None
             self.name = self._manager.name
         return scan
-
-    async def overhear(self) -> Scan | None:
-        return await self._kernel.overhear()
-
-    def rest(self) -> None:
-        self._kernel.rest()
 
 
 def live_radio(backend: str, interface: str | None, bus: Bus, kernel: Nl80211 | None = None) -> Radio:

@@ -3,8 +3,9 @@
 import asyncio
 import time
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
-from kfdad.records import Scan
+from kfdad.records import Channels, Reading, Scan
 
 # The slowest drivers take 20 s, and iwlwifi itself gives up at 30.
 SCAN_TIMEOUT_S = 30.0
@@ -15,33 +16,34 @@ def boot_time_s() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
-class SteadyClock:
-    """Unix time that runs on evenly from now, even if the system's clock is stepped."""
+class Facts(NamedTuple):
+    """What a radio has found out about its driver."""
 
-    def __init__(self) -> None:
-        self._offset_s = time.time() - boot_time_s()
-
-    def now(self) -> float:
-        return boot_time_s() + self._offset_s
-
-    def stamped(self, scan: Scan) -> Scan:
-        """For a live scan that has only just ended."""
-        age_s = min(max(time.time() - scan.time, 0), SCAN_TIMEOUT_S)
-        return scan._replace(time=round(self.now() - age_s, 3))
+    driver: str | None = None
+    boot_stamps: bool | None = None
+    random_address: bool | None = None
 
 
 class Radio(ABC):
     name: str
-    # False if scans come at a pace of their own, and each must be answered.
-    live = True
 
     @abstractmethod
-    async def scan(self, channels_mhz: tuple[int, ...] | None) -> Scan:
-        """Fresh readings from these channels or more; None asks for all. Raises RadioError."""
+    async def scan(self, channels_mhz: Channels) -> Scan:
+        """Fresh readings from these channels or more. Raises ScanError."""
+
+    async def level(self) -> Reading | None:
+        """The connected access point's, without a scan."""
+        return None
 
     async def overhear(self) -> Scan | None:
         """Wait for another program's scan, or give None when the laptop joins or leaves a network."""
         return await asyncio.Future[Scan | None]()
 
+    def facts(self) -> Facts:
+        return Facts()
+
     def rest(self) -> None:  # noqa: B027
         """Let go of whatever would wake the process, and of anything heard so far."""
+
+    def close(self) -> None:  # noqa: B027
+        """For good."""

@@ -5,16 +5,23 @@ Its sockets are not used either, because 0.7 and 0.9 block and time out in diffe
 """
 
 import errno
+import importlib.util
 import os
 import socket
 import struct
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+# pyroute2's own __init__ imports all of it, which takes 20 MB and 0.2 s. Only its message classes are needed.
+if "pyroute2" not in sys.modules and (_spec := importlib.util.find_spec("pyroute2")):
+    sys.modules["pyroute2"] = importlib.util.module_from_spec(_spec)
+
 from pyroute2.netlink import ctrlmsg, genlmsg, nla
 
-GET_INTERFACE, GET_SCAN, TRIGGER_SCAN, NEW_SCAN_RESULTS, SCAN_ABORTED = 5, 32, 33, 34, 35
-CONNECT, DISCONNECT = 46, 48
+GET_INTERFACE, GET_STATION, GET_SCAN, TRIGGER_SCAN, NEW_SCAN_RESULTS, SCAN_ABORTED = 5, 17, 32, 33, 34, 35
+# Any of these means that the laptop is joining or leaving a network. Cards that roam by themselves send only ROAM.
+AUTHENTICATE, CONNECT, ROAM, DISCONNECT = LINK_EVENTS = 37, 46, 47, 48
 REPLY_TIMEOUT_S = 5.0
 
 _NETLINK_GENERIC, _SOL_NETLINK, _ADD_MEMBERSHIP = 16, 270, 1
@@ -22,7 +29,7 @@ _CONTROLLER, _GET_FAMILY = 16, 3
 _ERROR, _DONE = 2, 3
 _REQUEST, _ACK, _INTERRUPTED, _DUMP = 0x1, 0x4, 0x10, 0x300
 _STATION = 2
-_COLOCATED_6GHZ = 1 << 14
+_RANDOM_ADDRESS, _COLOCATED_6GHZ = 1 << 3, 1 << 14
 _HEADER = struct.Struct("=IHHI4x")  # length, type, flags, sequence
 _DATAGRAM_BYTES = 1 << 16
 _DUMP_ATTEMPTS = 3
@@ -36,12 +43,17 @@ class _Message(genlmsg):  # type: ignore[misc]
         (3, "IFINDEX", "uint32"),
         (4, "IFNAME", "cdata"),
         (5, "IFTYPE", "uint32"),
+        (6, "MAC", "cdata"),
+        (21, "STA_INFO", "station"),
         (44, "SCAN_FREQUENCIES", "*uint32"),
         (45, "SCAN_SSIDS", "*string"),
         (47, "BSS", "bss"),
         (52, "SSID", "cdata"),
         (158, "SCAN_FLAGS", "uint32"),
     )
+
+    class station(nla):  # type: ignore[misc]
+        nla_map = ((7, "SIGNAL", "int8"),)  # the plain one, since iwlmld has no average of beacons
 
     class bss(nla):  # type: ignore[misc]
         nla_map = (
@@ -168,10 +180,21 @@ class Netlink:
             and (name := _value(reply, "IFNAME", bytes))
         ]
 
-    def trigger(self, interface: int, channels_mhz: tuple[int, ...] | None) -> None:
+    def trigger(self, interface: int, channels_mhz: tuple[int, ...] | None, random_address: bool = False) -> None:
+        flags = _RANDOM_ADDRESS * random_address | _COLOCATED_6GHZ * (not channels_mhz)
+        which = {"SCAN_FREQUENCIES": list(channels_mhz)} if channels_mhz else {}
         # One empty SSID makes the scan active, and so quick, without naming any network.
-        which = {"SCAN_FREQUENCIES": list(channels_mhz)} if channels_mhz else {"SCAN_FLAGS": _COLOCATED_6GHZ}
-        self._ask(_Message, self._family, TRIGGER_SCAN, _ACK, IFINDEX=interface, SCAN_SSIDS=[""], **which)
+        self._ask(
+            _Message, self._family, TRIGGER_SCAN, _ACK, IFINDEX=interface, SCAN_SSIDS=[""], SCAN_FLAGS=flags, **which
+        )
+
+    def station(self, interface: int) -> tuple[str, int] | None:
+        """The connected access point, and the level at which it was last heard."""
+        for reply in self._ask(_Message, self._family, GET_STATION, _DUMP, IFINDEX=interface)[0]:
+            address, details = _value(reply, "MAC", bytes), _value(reply, "STA_INFO", _Message.station)
+            if address and details and (dbm := _value(details, "SIGNAL", int) or 0) < 0:
+                return address.hex(":"), dbm
+        return None
 
     def cache(self, interface: int) -> list[Bss]:
         """A dump that changes while it is read may skip or repeat entries, so it is read again and merged."""

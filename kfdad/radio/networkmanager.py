@@ -5,11 +5,11 @@ import time
 from typing import Any
 
 from kfdad.bus import Bus, BusError
-from kfdad.errors import RadioError
-from kfdad.radio.base import SCAN_TIMEOUT_S, Radio, boot_time_s
-from kfdad.radio.nl80211 import Nl80211
-from kfdad.radio.scanner import NoKernelSupportError
-from kfdad.records import Reading, Scan
+from kfdad.errors import ScanError
+from kfdad.radio.base import SCAN_TIMEOUT_S, boot_time_s
+from kfdad.radio.nl80211 import Beside, Nl80211
+from kfdad.reasons import Reason
+from kfdad.records import Channels, Reading, Scan
 
 _NAME = "org.freedesktop.NetworkManager"
 _MANAGER = (_NAME, "/org/freedesktop/NetworkManager", _NAME)
@@ -21,22 +21,19 @@ _LAST_SEEN_SLACK_S = 2.0
 _INVENTED_PREFIX = "00:01:02:"
 
 
-class NoNetworkManagerError(RadioError):
-    pass
-
-
 def percent_to_dbm(percent: int) -> int:
     """The exact inverse of NetworkManager's scale, on which 100 means -40 dBm or more."""
     return 3 * percent // 5 - 100
 
 
-class NetworkManager(Radio):
+class NetworkManager(Beside):
     name = "networkmanager"
 
     def __init__(self, bus: Bus, interface: str | None, kernel: Nl80211) -> None:
-        self._bus, self._wanted, self._kernel = bus, interface, kernel
+        super().__init__(kernel)
+        self._bus, self._wanted = bus, interface
 
-    async def scan(self, channels_mhz: tuple[int, ...] | None) -> Scan:
+    async def scan(self, channels_mhz: Channels) -> Scan:
         try:
             path, interface = await self._device()
             wireless = (_NAME, path, f"{_NAME}.Device.Wireless")
@@ -46,19 +43,15 @@ class NetworkManager(Radio):
 
             try:
                 return await self._kernel.scan_through(interface, request)
-            except NoKernelSupportError:
+            except ScanError as error:
+                if error.reason is not Reason.NO_DRIVER:
+                    raise
                 before = await self._bus.properties(wireless)
                 asked_s = boot_time_s()
                 await request()
                 return await self._percentages(await self._next_results(wireless, before["LastScan"]), asked_s)
         except BusError as error:
             raise _explained(error) from None
-
-    async def overhear(self) -> Scan | None:
-        return await self._kernel.overhear()
-
-    def rest(self) -> None:
-        self._kernel.rest()
 
     async def _device(self) -> tuple[str, str]:
         """The path and interface of the best Wi-Fi device: a connected one if there is one."""
@@ -68,10 +61,10 @@ class NetworkManager(Radio):
             if device["DeviceType"] == _WIFI and self._wanted in (None, device["Interface"]):
                 usable.append((device["State"], path, device["Interface"]))
         if not usable:
-            raise RadioError("no Wi-Fi adapter is known to NetworkManager; plug one in")
+            raise ScanError(Reason.NO_ADAPTER, " is known to NetworkManager; plug one in")
         state, path, interface = max(usable, key=lambda device: device[0])
         if state < _DISCONNECTED:
-            raise RadioError("radio off: switch Wi-Fi on")
+            raise ScanError(Reason.RADIO_OFF)
         return path, interface
 
     async def _next_results(self, wireless: tuple[str, str, str], last_scan_ms: int) -> dict[str, Any]:
@@ -80,7 +73,7 @@ class NetworkManager(Radio):
             device = await self._bus.properties(wireless)
             if device["LastScan"] != last_scan_ms:
                 return device
-        raise RadioError("no recent scan: NetworkManager never finished it")
+        raise ScanError(Reason.SCAN_FAILED, "NetworkManager never finished it")
 
     async def _percentages(self, device: dict[str, Any], since_s: float) -> Scan:
         paths = device["AccessPoints"]
@@ -93,22 +86,24 @@ class NetworkManager(Radio):
             ssid = bytes(ap["Ssid"]).replace(b"\0", b"").decode(errors="replace") or None
             reading = Reading(ap["HwAddress"].lower(), percent_to_dbm(ap["Strength"]), ap["Frequency"], ssid=ssid)
             if reading.bssid.startswith(_INVENTED_PREFIX):
-                raise RadioError("NetworkManager runs on iwd, and invents BSSIDs; set `backend: nl80211`")
+                raise ScanError(
+                    Reason.UNSUITABLE, "NetworkManager runs on iwd, and invents BSSIDs; set `backend: nl80211`"
+                )
             if reading.opted_out:
                 continue
             if path == device["ActiveAccessPoint"]:  # its Strength alternates between two scales
                 masked.append(reading.bssid)
             elif ap["LastSeen"] >= since_s - _LAST_SEEN_SLACK_S:
-                readings[reading.bssid] = reading
+                readings[reading.bssid] = reading._replace(age_s=max(round(boot_time_s() - ap["LastSeen"] - 1), 0))
         return Scan(round(time.time(), 3), tuple(readings.values()), masked=tuple(masked))
 
 
-def _explained(error: BusError) -> RadioError:
+def _explained(error: BusError) -> ScanError:
     kind = error.name.rpartition(".")[2]
     if kind in ("ServiceUnknown", "NameHasNoOwner", "Disconnected"):
-        return NoNetworkManagerError("no recent scan: NetworkManager is not running")
+        return ScanError(Reason.NO_MANAGER)
     if kind in ("PermissionDenied", "AccessDenied") or "not authorized" in str(error):
-        return RadioError("no permission to scan: polkit must allow org.freedesktop.NetworkManager.wifi.scan")
+        return ScanError(Reason.SCAN_DENIED, "polkit must allow org.freedesktop.NetworkManager.wifi.scan")
     if kind == "NotAllowed":
-        return RadioError("radio off: switch Wi-Fi on")
-    return RadioError(f"no recent scan: NetworkManager failed ({kind})")
+        return ScanError(Reason.RADIO_OFF)
+    return ScanError(Reason.SCAN_FAILED, f"NetworkManager failed ({kind})")

@@ -5,28 +5,24 @@ import itertools
 from collections.abc import Callable
 
 from kfdad.bus import Bus
-from kfdad.errors import ScanAbortedError
-from kfdad.radio.base import SteadyClock
 from kfdad.records import Scan
 from kfdad.service.config import Config
-from kfdad.service.daemon import open_radio
-
-_MAX_ABORTS = 3
+from kfdad.service.daemon import open_radio, policy_for
+from kfdad.service.loop import Loop, next_scan
 
 
 async def capture(config: Config, count: int | None, on_scan: Callable[[Scan], None]) -> None:
-    bus, clock = Bus(config.bus), SteadyClock()
-    radio, connection = open_radio(config, bus), asyncio.create_task(bus.run())
+    bus = Bus(config.bus)
+    loop = Loop(open_radio(config, bus), policy_for(config))
+    tasks, latest = [asyncio.create_task(bus.run()), asyncio.create_task(loop.run())], 0.0
     try:
         await bus.tried.wait()
-        for _ in range(count) if count else itertools.count():
-            for attempts_left in reversed(range(_MAX_ABORTS)):
-                try:
-                    scan = await radio.scan(None)
-                    on_scan(clock.stamped(scan) if radio.live else scan)
-                    break
-                except ScanAbortedError:
-                    if not attempts_left:
-                        raise
+        with loop.recording() as feed:
+            for _ in range(count) if count else itertools.count():
+                while (scan := await next_scan(feed)).channels_mhz:
+                    pass
+                latest = max(latest, scan.time)  # a log's time must not run backwards, even if the clock does
+                on_scan(scan._replace(time=latest))
     finally:
-        connection.cancel()
+        for task in tasks:
+            task.cancel()

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import fcntl
 import logging
+import math
 import os
 import resource
 import signal
@@ -14,9 +15,11 @@ from pathlib import Path
 
 from kfdad import paths
 from kfdad.bus import Bus
+from kfdad.engine.messages import PauseSet, SitesSet
+from kfdad.engine.policy import Live, Policy, Replayed
 from kfdad.errors import DeniedError, InputError, KfdadError
 from kfdad.positioning.tracking.site import Site
-from kfdad.positioning.tracking.tracker import Tracker
+from kfdad.protocol import Status
 from kfdad.radio.base import Radio
 from kfdad.radio.replay import Replay
 from kfdad.service import systemd
@@ -28,8 +31,8 @@ from kfdad.service.api.operations import Parts
 from kfdad.service.api.sockets import Listener
 from kfdad.service.api.stream import Stream
 from kfdad.service.config import Config
-from kfdad.service.engine import Engine
-from kfdad.service.power import follow_power
+from kfdad.service.loop import Loop
+from kfdad.service.power import Power
 from kfdad.service.surveys.library import Library
 from kfdad.storage.modelfile import load_model
 from kfdad.storage.scanlog import read_log
@@ -51,6 +54,10 @@ def open_radio(config: Config, bus: Bus) -> Radio:
     return Replay(read_log(Path(config.replay)), config.speed)
 
 
+def policy_for(config: Config) -> Policy:
+    return Replayed() if config.backend == "replay" else Live()
+
+
 def _make_own(folder: Path, mode: int, variable: str) -> None:
     with contextlib.suppress(PermissionError):
         folder.mkdir(mode, parents=True, exist_ok=True)
@@ -63,30 +70,33 @@ class Daemon:
         self._configure, self._open_radio = configure, radio
         self._config = config = configure()
         self._bus = Bus(config.bus)
-        self._engine = Engine(radio(config, self._bus), Tracker())
+        self._loop = Loop(radio(config, self._bus), policy_for(config))
         self._runtime_dir = paths.runtime_dir(config.runtime_dir)
         _make_own(self._runtime_dir, 0o755, "KFDAD_RUNTIME_DIR")
         self._library = self._open_library(config)
-        self._status = ""
         # A pause outlasts a crash or an upgrade, but not a reboot.
-        self._engine.paused = (self._runtime_dir / _PAUSE_FILE).exists()
-        self._engine.on_change = self._on_change
+        self._pause_file = self._runtime_dir / _PAUSE_FILE
+        with contextlib.suppress(OSError, ValueError):
+            self._loop.send(PauseSet(float(self._pause_file.read_text() or math.inf)))
+        self._loop.on_status = self._show
+        if self._library:
+            self._loop.on_save = self._library.save
 
         access = Access(self._bus)
-        DbusApi(self._bus, self._engine, access)
-        follow_power(self._bus, self._engine)
+        DbusApi(self._bus, self._loop, access)
+        Power(self._bus, self._loop)
         # Open to all where polkit decides about each caller.
         mode = 0o666 if access.serves_others else 0o600
         servers = {
-            paths.POSITION_SOCKET: Stream(self._engine, access).serve,
-            paths.CONTROL_SOCKET: Control(Parts(self._engine, self._library), access).serve,
-            nmea.SOCKET: nmea.Nmea(self._engine).serve,
+            paths.POSITION_SOCKET: Stream(self._loop, access).serve,
+            paths.CONTROL_SOCKET: Control(Parts(self._loop, self._library), access).serve,
+            nmea.SOCKET: nmea.Nmea(self._loop).serve,
         }
         self._listeners = {name: Listener(self._runtime_dir / name, mode, serve) for name, serve in servers.items()}
 
     def _open_library(self, config: Config) -> Library | None:
         if config.model:
-            self._engine.tracker.set_sites([Site(load_model(Path(config.model)).model)])
+            self._loop.send(SitesSet([Site(load_model(Path(config.model)).model)]))
             return None
         state_dir = paths.state_dir(config.state_dir)
         if not os.access(state_dir, os.R_OK):  # on a disk that has turned read-only, the models can still serve
@@ -95,17 +105,17 @@ class Daemon:
             fcntl.flock(os.open(state_dir, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise KfdadError(f"another kfdad uses {state_dir}; stop it, or set KFDAD_STATE_DIR") from None
-        return Library(state_dir, self._engine, config.method)
+        return Library(state_dir, self._loop, config.method)
 
     async def run(self) -> None:
-        loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+        running, stopping = asyncio.get_running_loop(), asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(number, stopping.set)
+            running.add_signal_handler(number, stopping.set)
         reloading = asyncio.Event()
-        loop.add_signal_handler(signal.SIGHUP, reloading.set)
-        jobs = [self._bus.run(), self._engine.run(), self._reload_when(reloading), stopping.wait()]
+        running.add_signal_handler(signal.SIGHUP, reloading.set)
+        jobs = [self._bus.run(), self._loop.run(), self._reload_when(reloading), stopping.wait()]
         tasks = [asyncio.create_task(job) for job in jobs + ([self._library.run()] if self._library else [])]
-        watchdog = asyncio.create_task(systemd.feed_watchdog(lambda: self._engine.alive))
+        watchdog = asyncio.create_task(systemd.feed_watchdog(lambda: self._loop.alive))
         try:
             await self._bus.tried.wait()  # or polkit could not be asked about the first caller
             inherited = systemd.inherited_sockets()
@@ -114,7 +124,7 @@ class Daemon:
                     await listener.open(inherited.get(name))
             log.info("ready on %s", self._runtime_dir / paths.POSITION_SOCKET)
             systemd.notify("READY=1")
-            self._on_change()
+            self._show(self._loop.status())
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         finally:
@@ -143,10 +153,7 @@ class Daemon:
         if fixed := [key for key in ("runtime_dir", "state_dir", "bus", "model") if vars(new)[key] != vars(old)[key]]:
             raise InputError(f"a change of {fixed[0]} needs a restart")
         if any(vars(new)[key] != vars(old)[key] for key in ("backend", "interface", "replay", "speed")):
-            radio = self._open_radio(new, self._bus)
-            self._engine.radio.rest()
-            self._engine.radio = radio
-            self._engine.start_afresh()
+            self._loop.set_radio(self._open_radio(new, self._bus), policy_for(new))
         if self._library and new.method != old.method:
             self._library.changed(new.method)
         if new.geoclue != old.geoclue:
@@ -155,15 +162,13 @@ class Daemon:
                 await self._listeners[nmea.SOCKET].open()
         self._config = new
 
-    def _on_change(self) -> None:
-        status = self._engine.status()
-        line = status.reason or status.state
-        if line != self._status:
-            self._status = line
-            systemd.notify(f"STATUS={line}")
-            pause_file = self._runtime_dir / _PAUSE_FILE
-            with contextlib.suppress(OSError):
-                pause_file.touch() if self._engine.paused else pause_file.unlink()
+    def _show(self, status: Status) -> None:
+        systemd.notify(f"STATUS={status.reason or status.state}")
+        with contextlib.suppress(OSError):
+            if status.paused:
+                self._pause_file.write_text(str(status.paused_until or ""))
+            else:
+                self._pause_file.unlink()
 
 
 def serve(configure: Callable[[], Config], radio: Callable[[Config, Bus], Radio] = open_radio) -> None:

@@ -10,9 +10,11 @@ import sys
 import pytest
 
 from fakes.building import Laptop
+from fakes.processes import kfdad
+from fakes.surveyed import FLAT
 from kfdad.evaluation.metrics import natural
 from kfdad.storage.scanlog import read_log, write_log
-from tests.support import FLAT, ROOT, kfdad, shared
+from tests.support import ROOT, shared
 
 
 @pytest.fixture

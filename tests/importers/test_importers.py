@@ -15,7 +15,8 @@ from kfdad.errors import InputError
 from kfdad.importers import Options, read_import
 from kfdad.records import Place
 from kfdad.storage.scanlog import parse_lines, scan_line
-from tests.support import mutated, shared
+from tests.fuzzing import mutated
+from tests.support import shared
 
 A, B = "a4:2b:b0:11:22:33", "a4:2b:b0:11:22:44"
 WIDE = f"""time,x,y,floor,room,{A},{B}

@@ -4,27 +4,30 @@ import itertools
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from tests.support import running, until
+from fakes.processes import free_port, running, until
 
 
 class Mosquitto:
     """A real broker on loopback, with TLS and a password."""
 
     def __init__(self, folder):
-        self.folder, self.ca_file, self.password_file = folder, folder / "cert.pem", folder / "password"
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.folder, self.ca_file, self.password_file = folder, folder / "ca.pem", folder / "password"
+        self.port = free_port()
         self.password_file.write_text("s3cret\n")
         (folder / "mosquitto.conf").write_text(
             f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\npassword_file {folder}/passwords\n"
-            f"certfile {self.ca_file}\nkeyfile {folder}/key.pem\n"
+            f"certfile {folder}/cert.pem\nkeyfile {folder}/key.pem\n"
         )
+        new_key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+        # As mosquitto-tls(7) has it: the CA's certificate does not say what its key is for.
         for command in (
-            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
-            " -subj /CN=broker -addext subjectAltName=IP:127.0.0.1",
+            f"openssl req -x509 {new_key} -keyout ca.key -out ca.pem -subj /CN=authority",
+            f"openssl req {new_key} -keyout key.pem -out request -subj /CN=broker -addext subjectAltName=IP:127.0.0.1",
+            "openssl x509 -req -in request -CA ca.pem -CAkey ca.key -copy_extensions copy -out cert.pem",
             "mosquitto_passwd -b -c passwords laptop s3cret",
         ):
             subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
@@ -34,7 +37,10 @@ class Mosquitto:
     def start(self):
         program = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
         self.process = subprocess.Popen([program, "-c", self.folder / "mosquitto.conf"], stderr=subprocess.DEVNULL)
-        until(self._listening)
+        until(lambda: self._listening() or self.process.poll() is not None)
+        if self.process.poll() is not None and Path("/etc/apparmor.d/mosquitto").exists():
+            pytest.skip("AppArmor lets this mosquitto read a configuration only under /etc/mosquitto")
+        assert self.process.poll() is None
 
     def stop(self):
         self.process.kill()

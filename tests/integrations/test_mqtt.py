@@ -6,10 +6,11 @@ import re
 import ssl
 import time
 
+from fakes.processes import KFDAD, kfdad, running
 from kfdad import manage
 from kfdad.integrations.mqtt import Bridge, Broker
-from kfdad.records import Fix
-from tests.support import KFDAD, kfdad, running
+from kfdad.records import Area, Fix
+from tests.integrations.moves import hold_up
 
 ROOM = 'a/b/+/# {{ "ü" }}'
 
@@ -42,6 +43,15 @@ def test_discovery_rooms_availability_and_reconnecting(surveyed, broker, folder)
             wait_for(config["availability_topic"], "offline")
 
 
+def test_a_bridge_that_was_stopped_publishes_no_old_room(surveyed, broker):
+    options = [*broker.options, "--ca-file", broker.ca_file, "--password-file", broker.password_file]
+    with broker.listening() as wait_for, running(*KFDAD, "mqtt", *options) as bridge:
+        wait_for("/state", "kitchen")
+        hold_up(bridge, surveyed, "office", "bedroom")
+        wait_for("/availability", "offline")
+        assert wait_for("/state")[1] == "bedroom"
+
+
 def test_a_tls_error_in_mid_write_is_survived(broker, monkeypatch):
     send, faults = ssl.SSLSocket.send, [ssl.SSLEOFError()]
 
@@ -52,6 +62,7 @@ def test_a_tls_error_in_mid_write_is_survived(broker, monkeypatch):
 
     def fixes():
         yield Fix(time.time(), "located", site="home", room="kitchen")
+        yield Area(time.time(), "home", "kitchen")
         assert wait_for("/state")[1] == "kitchen"
 
     monkeypatch.setattr(ssl.SSLSocket, "send", failing_once)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -10,10 +11,12 @@ from pathlib import Path
 
 import pytest
 
+from fakes.processes import until
 from kfdad import client, manage
-from kfdad.integrations.hooks import read_rules
-from tests.support import ROOT, until
+from kfdad.integrations.rules import read_rules
+from tests.support import ROOT
 
+SYSTEM_PYTHON = "/usr/bin/python3"
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "recipes.md").read_text(), re.DOTALL)
 
 
@@ -49,21 +52,29 @@ def test_locking_the_screen(surveyed, folder):
 
 def test_the_rules_file(folder):
     (folder / "rules").write_text(recipe("- leave: office")[1])
-    assert [rule.name for rule in read_rules(folder / "rules")] == ["office", "kitchen"]
+    assert [rule.name for rule in read_rules(folder / "rules")] == ["office", "kitchen", "*"]
 
 
-@pytest.mark.parametrize(
-    ("holding", "printed"),
-    [
-        ("watch --json", "kitchen"),
-        ("client.watch", "now in kitchen"),
-        ("nc -d", "now in kitchen"),
-        ("dbus-send", '"kitchen"'),
-    ],
-)
-def test_clients(bus, surveyed, folder, holding, printed):
-    with started(*recipe(holding), folder) as output:
-        assert any(line.rstrip().endswith(printed) for line in output)
+@pytest.mark.parametrize("holding", ["watch --json", "client.events", "aio.events", "nc -d", "Gio"])
+def test_clients_ride_out_a_restart(bus, surveyed, folder, holding):
+    language, code = recipe(holding)
+    if holding == "Gio":
+        if subprocess.run([SYSTEM_PYTHON, "-c", "import gi"], capture_output=True).returncode:
+            pytest.skip("needs the package python3-gi")
+        language, code = "sh", shlex.join([SYSTEM_PYTHON, "-c", code])
+    with started(language, code, folder) as output:
+        assert any(line.rstrip().endswith("kitchen") for line in output)
+        surveyed.stop()
+        if holding in ("watch --json", "nc -d", "Gio"):
+            assert any(line == "unavailable\n" for line in output)
+        surveyed.carry_to("office")
+        surveyed.start()
+        assert any(line.rstrip().endswith("office") for line in output)
+
+
+def test_one_answer_over_dbus(bus, surveyed, folder):
+    with started(*recipe("dbus-send"), folder) as output:
+        assert '"kitchen"' in output.read()
 
 
 def test_home_assistant(surveyed, broker, folder):

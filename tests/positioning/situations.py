@@ -5,13 +5,13 @@ import math
 from statistics import fmean
 
 from fakes.building import Laptop, grid, offices
+from fakes.surveyed import FLAT, trained
 from kfdad.positioning.settings import DEFAULT
 from kfdad.positioning.training.findings import findings_for_sites
 from kfdad.positioning.training.survey import tabulate
 from kfdad.positioning.training.trainer import train
 from kfdad.positioning.upkeep.changes import changes
 from kfdad.records import Reading, router_of
-from tests.support import FLAT, trained
 
 OFFICES = offices()
 LAP = [(2, 4), (46, 4), (46, 12), (2, 12), (2, 4)]

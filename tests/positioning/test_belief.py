@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from fakes.building import Laptop, flat
+from fakes.surveyed import FLAT, flat_model, trained
 from kfdad.positioning.model import Places
 from kfdad.positioning.settings import DEFAULT
 from kfdad.positioning.tracking.belief import Belief, Claim
@@ -24,7 +25,6 @@ from tests.positioning.situations import (
     rooms_model,
     stand_in,
 )
-from tests.support import FLAT, flat_model, trained
 
 
 def test_tracking_helps_at_rest_and_does_not_hurt_on_a_walk():

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fakes.building import Laptop, grid
+from fakes.surveyed import FLAT, flat_survey, trained
 from kfdad.positioning.settings import DEFAULT, PAPER
 from kfdad.positioning.tracking.levels import LevelMap
 from kfdad.positioning.tracking.matcher import Matcher, Matching
@@ -25,7 +26,6 @@ from tests.positioning.situations import (
     rooms_model,
     stand_in,
 )
-from tests.support import FLAT, flat_survey, trained
 
 
 def test_the_radius_is_honest_and_tight():

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from fakes.building import Laptop
+from fakes.surveyed import FLAT, trained
 from kfdad.positioning.tracking.tracker import Tracker
 from tests.positioning.situations import findings, replacing, rooms_model, rooms_survey, tour
-from tests.support import FLAT, trained
 
 LOUD = [ap.bssid for ap in FLAT.aps[:5]]  # three routers
 YEAR_S = 3e7

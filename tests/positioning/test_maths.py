@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from fakes.building import Laptop
+from fakes.surveyed import FLAT
 from kfdad.geo import Anchor, GeoReference
 from kfdad.positioning import kfda
 from kfdad.positioning.amendments import Amendments
@@ -24,7 +25,6 @@ from kfdad.positioning.tracking.window import Stay, Window
 from kfdad.positioning.training.clustering import build_model
 from kfdad.positioning.training.survey import tabulate
 from kfdad.records import Reading, Scan
-from tests.support import FLAT
 
 
 def dense_fisher(kernel, labels, ridge):

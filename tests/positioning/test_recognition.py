@@ -6,6 +6,7 @@ from statistics import fmean
 import pytest
 
 from fakes.building import Laptop, flat
+from fakes.surveyed import FLAT, flat_model, trained
 from kfdad.positioning.tracking.explanation import explain
 from kfdad.positioning.tracking.tracker import Tracker
 from kfdad.positioning.upkeep.memory import Learned, recall
@@ -21,7 +22,7 @@ from tests.positioning.situations import (
     stand_in,
     with_hotspot,
 )
-from tests.support import FIXTURES, FLAT, flat_model, trained
+from tests.support import FIXTURES
 
 
 @pytest.mark.parametrize("known", [0, 1, 2])

@@ -5,6 +5,7 @@ from statistics import fmean
 import pytest
 
 from fakes.building import Laptop
+from fakes.surveyed import FLAT, flat_model, flat_survey, trained
 from kfdad.positioning.model import Label
 from kfdad.positioning.settings import DEFAULT
 from kfdad.positioning.tracking.tracker import Tracker
@@ -21,7 +22,6 @@ from tests.positioning.situations import (
     stand_in,
     tour,
 )
-from tests.support import FLAT, flat_model, flat_survey, trained
 
 
 def joint_model(*parts):

@@ -7,6 +7,7 @@ from statistics import fmean
 import pytest
 
 from fakes.building import FLAT_ROOMS, AccessPoint, Building, Laptop, flat, grid
+from fakes.surveyed import FLAT, flat_model, flat_survey, trained
 from kfdad.errors import InputError
 from kfdad.positioning.settings import DEFAULT
 from kfdad.positioning.tracking.tracker import Tracker
@@ -26,7 +27,6 @@ from tests.positioning.situations import (
     tour,
     with_hotspot,
 )
-from tests.support import FLAT, flat_model, flat_survey, trained
 
 
 def test_a_network_masked_in_the_survey_is_taken_at_its_loudest_or_else_left_out():

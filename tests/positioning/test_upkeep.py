@@ -6,6 +6,7 @@ from statistics import fmean
 import pytest
 
 from fakes.building import Laptop, grid
+from fakes.surveyed import FLAT, flat_model, trained
 from kfdad.positioning.tracking.tracker import Tracker
 from kfdad.positioning.upkeep.changes import changes
 from kfdad.positioning.upkeep.memory import Learned, recall, restored
@@ -25,7 +26,6 @@ from tests.positioning.situations import (
     tour,
     with_hotspot,
 )
-from tests.support import FLAT, flat_model, trained
 
 DAY_S = 86_400
 

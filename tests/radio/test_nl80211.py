@@ -13,11 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fakes import nl80211 as fake
-from kfdad.errors import RadioError, ScanAbortedError
+from fakes.drivers import DRIVERS
+from kfdad.errors import RadioError, ScanError
 from kfdad.radio import netlink, scanner
 from kfdad.radio.netlink import Bss, Interface, Netlink
 from kfdad.radio.nl80211 import Nl80211
 from kfdad.radio.scanner import fresh_readings
+from kfdad.reasons import Reason
 from kfdad.records import Reading
 from tests.support import FIXTURES
 
@@ -60,9 +62,16 @@ def scan(kernel, channels_mhz=None, interface=None):
     return asyncio.run(Nl80211(interface, kernel.connect).scan(channels_mhz))
 
 
-@pytest.fixture
-def kernel():
-    return fake.Kernel(lambda channels: [each for each in HEARD if channels is None or each.mhz in channels])
+def timeless(scan):
+    return tuple(each._replace(age_s=0) for each in scan.readings)
+
+
+@pytest.fixture(params=DRIVERS, ids=lambda driver: driver.name)
+def kernel(request):
+    def hear(channels):
+        return [each for each in HEARD if channels is None or each.mhz in channels]
+
+    return fake.Kernel(hear, request.param)
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in CAPTURES.glob("*.json")))
@@ -120,46 +129,79 @@ def test_a_driver_with_no_dbm_is_refused():
 
 
 def test_sweeps_and_channel_lists(kernel):
-    assert scan(kernel)[1:] == (tuple(HEARD), None, None, None, None, ())
+    assert (timeless(sweep := scan(kernel)), sweep.channels_mhz) == (tuple(HEARD), None)
     partial = scan(kernel, (2412, 2437))
-    assert (partial.readings, partial.channels_mhz) == (tuple(HEARD[:1]), (2412, 2437))
+    assert (timeless(partial), partial.channels_mhz) == (tuple(HEARD[:1]), (2412, 2437))
     assert scan(kernel, (2412, 5955)).channels_mhz is None  # this card has no 6 GHz
     assert kernel.triggers == [None, (2412, 2437), None]
 
 
-def test_a_busy_device_gives_the_other_programs_results(kernel):
+def test_a_busy_device_says_so_and_the_other_programs_scan_is_overheard_if_its_start_was_seen(kernel):
     async def main():
         radio = Nl80211(None, kernel.connect)
         await radio.scan(None)
-        overhearing, kernel.scan_s = asyncio.create_task(radio.overhear()), 1
+        overhearing, kernel.busy = asyncio.create_task(radio.overhear()), True
+        with pytest.raises(ScanError) as refusal:
+            await radio.scan((2412,))
+        kernel.announce(fake.NEW_SCAN_RESULTS, channels_mhz=[2412])  # of one that began unseen
         kernel.run_scan()
-        await asyncio.sleep(0.3)
-        overhearing.cancel()
-        return await radio.scan((2412,))
+        return refusal.value.reason, await overhearing
 
-    assert asyncio.run(main())[1:6] == (tuple(HEARD), None, None, None, None)
-    assert kernel.triggers == [None]
+    reason, overheard = asyncio.run(main())
+    assert (reason, timeless(overheard), overheard.channels_mhz) == (Reason.BUSY, tuple(HEARD), None)
 
 
-def test_unless_it_began_unseen_and_so_may_hold_older_readings(kernel):
-    kernel.scan_s = 0.5
-    kernel.run_scan()
-    assert scan(kernel, (2412,)).readings == tuple(HEARD[:1])
-    assert kernel.triggers == [(2412,)]
+def test_readings_carry_their_own_age(kernel):
+    kernel.scan_s = 0.6
+    early, late = scan(kernel).readings
+    assert early.age_s > late.age_s > 0
 
 
-def test_a_program_that_scans_without_pause_does_not_starve_us(kernel):
-    announce = kernel.announce
+def test_a_network_heard_from_a_neighbouring_channel_is_dropped(kernel):
+    kernel.hear = lambda _: [HEARD[0], HEARD[1]._replace(mhz=2417)]
+    assert timeless(scan(kernel, (2412,))) == (HEARD[0],)
 
-    def scan_again(command, *details):
-        announce(command, *details)
-        if command == fake.NEW_SCAN_RESULTS and kernel.refusal:
-            kernel.run_scan()
 
-    kernel.announce, kernel.refusal, kernel.scan_s = scan_again, errno.EBUSY, 0.2
-    kernel.run_scan()
-    assert scan(kernel).readings == tuple(HEARD)
-    kernel.refusal = 0
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_hidden_network_has_its_beacons_level_and_its_probed_name(order):
+    cache = [Bss("a", 2412, -40, "hidden", 99, 0), Bss("a", 2412, -80, None, 99, 0)]
+    cache += [Bss("b", 2412, -40, "shy_nomap", 50, 0), Bss("b", 2412, -80, None, 99, 0)]
+    assert fresh_readings(cache[::order], 98, 100) == (Reading("a", -80, 2412, 1.0, "hidden"),)
+
+
+def test_the_silence_of_a_6_ghz_channel_that_drivers_skip_never_counts(kernel):
+    async def main():
+        radio = Nl80211(None, kernel.connect)
+        await radio.scan(None)
+        kernel.run_scan((2412, 5955, 5975))
+        return await radio.overhear()
+
+    assert asyncio.run(main()).channels_mhz == (2412, 5975)
+
+
+def test_probes_come_from_a_random_address_while_disconnected_where_the_driver_can(kernel):
+    scan(kernel)
+    kernel.station = lambda: HEARD[0]
+    scan(kernel)
+    assert kernel.random_addresses == [kernel.driver.random_address, False]
+
+
+def test_the_connected_access_points_level_needs_no_scan(kernel):
+    radio = Nl80211(None, kernel.connect)
+    assert asyncio.run(radio.level()) is None
+    kernel.station = lambda: HEARD[0]
+    assert asyncio.run(radio.level()) == Reading(HEARD[0].bssid, -41) and not kernel.triggers
+
+
+def test_a_roam_that_began_during_one_scan_holds_back_the_next(kernel):
+    async def main():
+        radio, kernel.hear = Nl80211(None, kernel.connect), lambda _: kernel.roam() or HEARD
+        await radio.scan(None)
+        await radio.scan(None)
+
+    with pytest.raises(ScanError, match="changing networks"):
+        asyncio.run(main())
+    assert len(kernel.triggers) == 1
 
 
 def test_a_long_list_of_channels_is_no_sweep_even_after_a_rest(kernel):
@@ -179,13 +221,13 @@ def test_a_scan_that_aborts_or_never_ends_fails_and_the_next_works(kernel, monke
 
     async def main():
         radio = Nl80211(None, kernel.connect)
-        for kernel.ending, error in ((fake.SCAN_ABORTED, ScanAbortedError), (None, RadioError)):
-            with pytest.raises(error, match="no recent scan"):
+        for kernel.ending, error in ((fake.SCAN_ABORTED, "aborted it"), (None, "never finished")):
+            with pytest.raises(ScanError, match=error):
                 await radio.scan(None)
         kernel.ending = fake.NEW_SCAN_RESULTS
         return await radio.scan(None)
 
-    assert asyncio.run(main()).readings == tuple(HEARD)
+    assert timeless(asyncio.run(main())) == tuple(HEARD)
 
 
 def test_another_adapters_scan_does_not_end_ours(kernel):
@@ -194,7 +236,7 @@ def test_another_adapters_scan_does_not_end_ours(kernel):
         return HEARD
 
     kernel.hear = hear
-    assert scan(kernel).readings == tuple(HEARD)
+    assert timeless(scan(kernel)) == tuple(HEARD)
 
 
 def test_adapters_that_are_off_missing_renamed_or_two(kernel):
@@ -213,7 +255,7 @@ def test_adapters_that_are_off_missing_renamed_or_two(kernel):
 def test_500_networks_in_a_dump_that_changes_are_all_read_once(kernel):
     crowd = [Reading(f"02:00:00:00:{n >> 8:02x}:{n & 255:02x}", -40 - n % 50, 2412) for n in range(500)]
     kernel.hear, kernel.interrupted_dumps = lambda _: crowd, 2
-    assert sorted(scan(kernel).readings) == crowd
+    assert sorted(timeless(scan(kernel))) == crowd
 
 
 @pytest.mark.parametrize("ssid", ["café ☕", "\udcff\udcfe", "a\0b", "a:b", "two\nlines", "", "\0\0\0"])
@@ -228,11 +270,11 @@ def test_other_programs_scans_and_changes_of_network_are_overheard(kernel):
         await radio.scan(None)
         kernel.run_scan()
         overheard = await asyncio.wait_for(radio.overhear(), 10)
-        kernel.announce(fake.CONNECT)
+        kernel.roam()
         return overheard, await asyncio.wait_for(radio.overhear(), 10)
 
     overheard, change = asyncio.run(main())
-    assert (overheard.readings, overheard.channels_mhz, change) == (tuple(HEARD), None, None)
+    assert (timeless(overheard), overheard.channels_mhz, change) == (tuple(HEARD), None, None)
 
 
 def test_failures_leak_no_descriptor(kernel):

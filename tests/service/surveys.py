@@ -1,7 +1,7 @@
 """Making surveys in a running daemon, and looking at them."""
 
+from fakes.processes import kfdad
 from kfdad import manage
-from tests.support import kfdad
 
 NASTY = '=1+1;"x", <b>\'); DROP TABLE scans;-- \x1b[2J\n☕'
 

@@ -5,13 +5,14 @@ import subprocess
 
 import pytest
 
+from fakes.processes import running
 from fakes.services import Polkit
 from kfdad import client
 from kfdad.bus import Bus
 from kfdad.errors import DeniedError
 from kfdad.service.api import access
 from kfdad.service.api.access import MANAGE, READ, Access, Caller
-from tests.support import needs_root, running
+from tests.support import needs_root
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": [], "cwd": "/"}
 

@@ -6,9 +6,10 @@ import json
 import socket
 
 from fakes.make_demo import plan_png
+from fakes.processes import kfdad
 from kfdad import client, manage
 from tests.service.surveys import NASTY, learn, rooms, visits
-from tests.support import ROOT, kfdad
+from tests.support import ROOT
 
 
 def test_undo_rename_and_remove_by_visit_room_device_and_time(daemon):

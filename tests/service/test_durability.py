@@ -12,13 +12,14 @@ from contextlib import closing
 
 import pytest
 
+from fakes.processes import kfdad
 from kfdad import client, manage
 from kfdad.errors import KfdadError
 from kfdad.positioning.settings import DEFAULT
 from kfdad.service.surveys.keeper import Keeper, explained
 from kfdad.service.surveys.retrain import train_in_child
 from tests.service.surveys import learn, rooms, visits
-from tests.support import FIXTURES, kfdad
+from tests.support import FIXTURES
 
 
 @pytest.mark.parametrize("damage", [b"", b"PK\x03\x04 and no more", None])

@@ -7,10 +7,10 @@ from contextlib import closing
 
 import pytest
 
+from fakes.processes import KFDAD, kfdad, running
 from kfdad import client, manage
 from kfdad.storage.recovery import open_store
 from tests.service.surveys import learn, rooms, visits
-from tests.support import KFDAD, kfdad, running
 
 
 @pytest.mark.parametrize("words", [["survey", "undo"], ["survey", "forget", "home"]])

@@ -16,12 +16,14 @@ from dbus_next import Message, MessageType
 from dbus_next.aio import MessageBus
 
 from fakes.building import Laptop
+from fakes.processes import PrivateBus, kfdad, running, until
+from fakes.surveyed import FLAT
 from kfdad import client, manage
 from kfdad.bus import BUS_DAEMON, Bus, BusError
 from kfdad.service.api.access import MAX_CONNECTIONS_PER_USER
 from kfdad.service.api.dbus import LOCATOR
 from kfdad.storage.scanlog import write_log
-from tests.support import FLAT, PrivateBus, kfdad, running, shared, until
+from tests.support import shared
 
 
 @pytest.fixture
@@ -69,10 +71,12 @@ def check_replay_equals_locate(bus, daemon, model, log, speed):
         return polled
 
     async def main(nc):
-        hello, first = json.loads(nc.stdout.readline()), json.loads(nc.stdout.readline())
-        reader = asyncio.get_running_loop().run_in_executor(
-            None, lambda: [json.loads(nc.stdout.readline()) for _ in expected]
+        hello, fixes = (
+            json.loads(nc.stdout.readline()),
+            (each for each in map(json.loads, nc.stdout) if "state" in each),
         )
+        first = next(fixes)
+        reader = asyncio.get_running_loop().run_in_executor(None, lambda: [next(fixes) for _ in expected])
         return hello, await poll(reader), [first, *await reader]
 
     with running("nc", "-d", "-U", daemon.socket, stdout=subprocess.PIPE) as nc:
@@ -198,7 +202,10 @@ def test_200_subscribers_of_which_some_never_read(daemon, model_file, walk):
     daemon.start("--model", model_file, "--replay", walk, "--speed", 100)
 
     async def follow(reader):
-        return [json.loads(await reader.readline()) for _ in expected]
+        fixes = []
+        while len(fixes) < len(expected):
+            fixes += [each] if (each := json.loads(await reader.readline()))["type"] == "fix" else []
+        return fixes
 
     async def main():
         manage.ask("pause")

@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from fakes.building import Laptop
+from fakes.surveyed import FLAT
 from kfdad import manage
 from kfdad.errors import InputError, NotRunningError
 from kfdad.records import Place
@@ -19,7 +20,6 @@ from kfdad.storage import journal
 from kfdad.storage.recovery import open_store
 from kfdad.storage.scanlog import encoded
 from kfdad.storage.sitefile import SiteFile, write_site
-from tests.support import FLAT
 
 ROOMS = ("hall", "den", "attic")
 

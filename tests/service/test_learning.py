@@ -4,17 +4,16 @@ import json
 import signal
 import subprocess
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from fakes.building import Laptop, offices
+from fakes.processes import KFDAD, kfdad, running, until
 from kfdad import client, manage
 from kfdad.errors import KfdadError
-from kfdad.radio.base import SteadyClock
-from kfdad.records import Scan
-from kfdad.service.surveys.recording import MAX_SCANS, MIN_SCANS
+from kfdad.service.surveys.recording import MAX_SCANS, MIN_SCANS, Recording
 from tests.service.surveys import learn, rooms, visits
-from tests.support import KFDAD, kfdad, running, until
 
 ROUTER = [[f"02:00:00:00:01:0{n}", -50 - n] for n in range(3)]
 
@@ -112,7 +111,7 @@ def test_a_walk_places_its_scans_between_the_clicks_by_time(daemon):
     assert travelled == sorted(travelled) and travelled[0] < 5 and travelled[-1] > 11
 
 
-def test_a_recording_keeps_time_when_the_clock_is_stepped(monkeypatch):
-    clock, real = SteadyClock(), time.time
+def test_a_walk_is_timed_by_a_clock_that_cannot_step(monkeypatch):
+    recording, real = Recording(None, SimpleNamespace(keeper=SimpleNamespace(transact=None)), None, print), time.time
     monkeypatch.setattr(time, "time", lambda: real() - 3600)
-    assert clock.stamped(Scan(time.time() - 2, ())).time == pytest.approx(real() - 2, abs=0.5)
+    assert recording._now() == pytest.approx(real(), abs=5)

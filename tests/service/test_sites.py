@@ -5,9 +5,9 @@ import json
 import pytest
 
 from fakes.building import Laptop
+from fakes.processes import kfdad
 from kfdad import client, manage
 from tests.positioning.situations import OFFICES
-from tests.support import kfdad
 
 ROOMS = {"kitchen": "home", "living room": "home", "bathroom": "home", "office": "work", "bedroom": "work"}
 

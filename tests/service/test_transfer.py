@@ -9,11 +9,13 @@ from pathlib import Path
 import pytest
 
 from fakes.building import Laptop
+from fakes.processes import KFDAD, kfdad
+from fakes.surveyed import FLAT
 from kfdad import manage
 from kfdad.records import Place, Reading, Scan
 from kfdad.storage.scanlog import write_log
 from tests.service.surveys import NASTY, learn, rooms, visits
-from tests.support import FIXTURES, FLAT, KFDAD, kfdad
+from tests.support import FIXTURES
 
 
 def test_the_same_file_twice_adds_nothing_and_a_bad_file_adds_nothing(surveyed, survey_file):

@@ -10,11 +10,13 @@ from statistics import fmean
 import pytest
 
 from fakes.building import FLAT_ROOMS, AccessPoint, Building, Laptop, flat
+from fakes.processes import kfdad
+from fakes.surveyed import FLAT, flat_survey
 from kfdad import client, manage
 from kfdad.records import Place, Reading, router_of
 from kfdad.storage.scanlog import write_log
 from tests.positioning.situations import HOTSPOT, replacing, rooms_survey, stand_in, tour, with_hotspot
-from tests.support import FIXTURES, FLAT, flat_survey, kfdad
+from tests.support import FIXTURES
 
 MESH = [ap.bssid for ap in FLAT.aps[:4]]
 

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from fakes.building import Laptop
+from fakes.surveyed import FLAT, flat_model, flat_survey
 from kfdad.errors import InputError
 from kfdad.importers import Options, read_import
 from kfdad.positioning.settings import PAPER
@@ -25,7 +26,8 @@ from kfdad.storage.arrays import load_arrays, save_arrays
 from kfdad.storage.images import check_image
 from kfdad.storage.modelfile import load_model
 from kfdad.storage.scanlog import append_to_log, mend_log, parse_lines, read_log, scan_line, write_log
-from tests.support import FIXTURES, FLAT, ROOT, flat_model, flat_survey, mutated
+from tests.fuzzing import mutated
+from tests.support import FIXTURES, ROOT
 
 GOOD = '{"time": 5, "aps": [{"bssid": "a4:2b:b0:11:22:33", "dbm": -61}]}'
 names = (

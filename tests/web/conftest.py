@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support import KFDAD, running
+from fakes.processes import KFDAD, running
 
 
 @contextlib.contextmanager

@@ -7,10 +7,11 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from fakes.make_demo import plan_png
+from fakes.processes import kfdad, until
 from kfdad import client, manage
 from kfdad.records import Place, Reading, Scan
 from kfdad.storage.scanlog import write_log
-from tests.support import kfdad, shared, until
+from tests.support import shared
 
 expect.set_options(timeout=30_000)
 NASTY = "<img src=x onerror=alert(1)>"

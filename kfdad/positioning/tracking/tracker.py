@@ -70,16 +70,15 @@ class Tracker:
         self._belief = self._stages.belief([site.model for site in sites], settings)
         self.reset()
 
-    def reset(self, keep_site: bool = False) -> None:
-        """Forget where the laptop was. What was learned stays, and with `keep_site` so does `reasoning`."""
+    def reset(self) -> None:
+        """Forget where the laptop was. What was learned stays."""
         self.learn()
         self._window.reset()
         self._belief.reset()
         self._fix = Fix(-math.inf, "unknown")
         self._levels: dict[str, float] | None = None
         self._glitch, self._failures = 0.0, 0
-        if not keep_site:
-            self.reasoning: Reasoning | None = None
+        self.reasoning: Reasoning | None = None
 
     @property
     def in_doubt(self) -> bool:

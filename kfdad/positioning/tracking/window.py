@@ -14,7 +14,7 @@ import numpy as np
 
 from kfdad.positioning.features import TINY, Array, freshness
 from kfdad.positioning.settings import Settings
-from kfdad.records import Scan
+from kfdad.records import Reading, Scan
 
 # A card's noise starts at the typical 3 dB of the public surveys, and is then measured from scan to scan.
 _FIRST_NOISE_DB2 = 9.0
@@ -51,6 +51,12 @@ class Average(NamedTuple):
     masked: tuple[str, ...]
     ssids: Mapping[str, str | None]  # by BSSID
     scans: float
+
+
+def average_of_one(reading: Reading) -> Average:
+    """Nothing else was listened for."""
+    dbm, listened = np.array([reading.dbm], np.float32), np.zeros(_CHANNELS, np.float32)
+    return Average([reading.bssid], dbm, np.ones_like(dbm), np.zeros(1, np.intp), listened, (), {}, 1)
 
 
 class Stay(NamedTuple):

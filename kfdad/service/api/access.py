@@ -13,14 +13,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kfdad.bus import BUS_DAEMON, TIMEOUT_S, Bus, BusError, Variant
-from kfdad.errors import DeniedError, KfdadError
+from kfdad.errors import DeniedError, ReasonedError
+from kfdad.reasons import Reason
 
 READ, MANAGE = "org.kfdad.read-position", "org.kfdad.manage-surveys"
 SYSTEM_USER = "kfdad"
 MAX_CONNECTIONS_PER_USER = 256
 _REFUSALS = {
-    READ: "no permission: log in at this machine's own seat, or join the group kfdad",
-    MANAGE: "no permission: managing surveys takes an administrator at this machine's own seat, or sudo",
+    READ: "log in at this machine's own seat, or join the group kfdad",
+    MANAGE: "managing surveys takes an administrator at this machine's own seat, or sudo",
 }
 _POLKIT = (
     "org.freedesktop.PolicyKit1",
@@ -32,6 +33,10 @@ _TRUST_S = 10.0
 _PASSWORD_S = 120.0
 _MAX_REMEMBERED = 1024
 _CREDENTIALS = struct.Struct("=iII")  # pid, uid, gid
+
+
+class RefusedError(ReasonedError, DeniedError):
+    """The caller lacks the right."""
 
 
 class Caller(NamedTuple):
@@ -85,18 +90,18 @@ class Access:
         return Caller(self._uids[name], name)
 
     async def check(self, caller: Caller, action: str) -> None:
-        """Raises DeniedError, on any failure too."""
+        """Raises RefusedError, on any failure too."""
         if caller.uid in self._owners:
             return
         if not self.serves_others:
-            raise DeniedError("no permission: this daemon serves only the user who started it")
+            raise RefusedError(Reason.DENIED, "this daemon serves only the user who started it")
         if action == READ and time.monotonic() < self._trusted_until_s.get(caller, 0):
             return
         # The bus allows few pending calls, and these may wait for a password: one at a time for each user.
         async with self._prompts.setdefault(caller.uid, asyncio.Lock()) if action == MANAGE else nullcontext():
             allowed = await self._polkit_allows(caller, action)
         if not allowed:
-            raise DeniedError(_REFUSALS[action])
+            raise RefusedError(Reason.DENIED, _REFUSALS[action])
         if action == READ:
             if len(self._trusted_until_s) >= _MAX_REMEMBERED:
                 self._trusted_until_s.clear()
@@ -123,7 +128,7 @@ class Access:
     def admitted(self, caller: Caller) -> Iterator[None]:
         """Counted for each user, so that one cannot lock out another."""
         if self._connections[caller.uid] >= MAX_CONNECTIONS_PER_USER:
-            raise KfdadError(f"too many connections: each user may have {MAX_CONNECTIONS_PER_USER} at once")
+            raise ReasonedError(Reason.TOO_MANY, MAX_CONNECTIONS_PER_USER)
         self._connections[caller.uid] += 1
         try:
             yield

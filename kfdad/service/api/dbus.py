@@ -2,25 +2,29 @@
 
 import asyncio
 import contextlib
+import math
+import time
 from collections.abc import Coroutine
 from importlib.resources import files
 from typing import Any
 
 from kfdad.bus import BUS_DAEMON, Bus, BusError, Message, Variant, signal_rule, variants
-from kfdad.errors import DeniedError, KfdadError
-from kfdad.records import Fix, known_fields
+from kfdad.engine.messages import PauseSet
+from kfdad.errors import DeniedError, KfdadError, ReasonedError
+from kfdad.records import Area, Event, Fix, News, known_fields, once
 from kfdad.service.api.access import READ, Access, Caller
-from kfdad.service.audience import unavailable
-from kfdad.service.engine import Engine
+from kfdad.service.loop import Loop
 
 NAME, PATH = "org.kfdad.Locator1", "/org/kfdad/Locator1"
 LOCATOR = (NAME, PATH, NAME)
 _METHODS = ("GetPosition", "GetStatus", "Subscribe", "Unsubscribe", "Pause", "Resume")
+_SIGNALS = {Fix: "PositionChanged", Event: "AreaChanged", Area: "AreaSettled"}
 _ERRORS = "org.freedesktop.DBus.Error"
 
 
-def _body(fix: Fix) -> dict[str, Variant]:
-    return variants(fix.to_dict())
+@once
+def _body(news: News) -> dict[str, Variant]:
+    return variants(news.to_dict())
 
 
 def _introspection(path: str) -> str:
@@ -32,8 +36,8 @@ def _introspection(path: str) -> str:
 
 
 class DbusApi:
-    def __init__(self, bus: Bus, engine: Engine, access: Access) -> None:
-        self._bus, self._engine, self._access = bus, engine, access
+    def __init__(self, bus: Bus, loop: Loop, access: Access) -> None:
+        self._bus, self._loop, self._access = bus, loop, access
         self._tasks: set[asyncio.Task[None]] = set()
         self._subscribers: dict[str, asyncio.Task[None]] = {}
         bus.on_call = self._on_call
@@ -74,11 +78,11 @@ class DbusApi:
 
     async def _perform(self, method: str, sender: str, caller: Caller) -> dict[str, Variant] | None:
         if method == "GetPosition":
-            return _body(await self._engine.fresh_fix())
+            return _body(await self._loop.fresh_fix())
         if method == "GetStatus":
-            return variants(known_fields(self._engine.status()))
+            return variants(known_fields(self._loop.status()))
         if method in ("Pause", "Resume"):
-            self._engine.set_paused(method == "Pause")
+            self._loop.send(PauseSet(math.inf if method == "Pause" else None))
         elif method == "Unsubscribe":
             self._unsubscribe(sender)
         elif sender not in self._subscribers:
@@ -96,18 +100,21 @@ class DbusApi:
 
     async def _attend(self, name: str, caller: Caller) -> None:
         # A rule for this one name: a general one would wake the daemon for every client of the bus.
-        rule = f"{signal_rule(BUS_DAEMON, 'NameOwnerChanged')},arg0='{name}'"
+        rule = signal_rule(BUS_DAEMON, "NameOwnerChanged", name)
         try:
             await self._bus.call(BUS_DAEMON, "AddMatch", "s", rule)
             await self._bus.call(BUS_DAEMON, "GetNameOwner", "s", name)  # it may have left before the rule
-            with self._access.admitted(caller), self._engine.listening() as feed:
+            with self._access.admitted(caller), self._loop.listening() as feed:
                 while True:
-                    fix = await feed.get()
+                    news = await feed.get()
                     await self._access.check(caller, READ)
-                    await self._bus.signal(name, LOCATOR, "PositionChanged", "a{sv}", _body(fix))
-        except (KfdadError, BusError) as refusal:
+                    await self._bus.signal(name, LOCATOR, _SIGNALS[type(news)], "a{sv}", _body(news))
+        except ReasonedError as refusal:
             self._subscribers.pop(name, None)
-            await self._bus.signal(name, LOCATOR, "PositionChanged", "a{sv}", _body(unavailable(str(refusal))))
+            last = Fix.unavailable(time.time(), refusal.reason, refusal.detail)
+            await self._bus.signal(name, LOCATOR, _SIGNALS[Fix], "a{sv}", _body(last))
+        except BusError:  # it has left
+            self._subscribers.pop(name, None)
         finally:
             with contextlib.suppress(BusError):
                 await self._bus.call(BUS_DAEMON, "RemoveMatch", "s", rule)

@@ -1,5 +1,6 @@
 """The NMEA socket, which gives geo-referenced fixes to GeoClue and to nobody else."""
 
+import asyncio
 import configparser
 import contextlib
 import functools
@@ -11,13 +12,15 @@ from pathlib import Path
 
 from kfdad.records import Fix
 from kfdad.service.api.sockets import Client
-from kfdad.service.engine import Engine
+from kfdad.service.loop import Loop
 
 log = logging.getLogger(__name__)
 
 SOCKET = "nmea.sock"
 GEOCLUE_USER = "geoclue"
 GEOCLUE_DIR = Path("/etc/geoclue")
+# GeoClue prefers NMEA to its other sources for only 30 s after each sentence.
+REPEAT_S = 15.0
 UPLOAD_REFUSAL = (
     "GeoClue is set to upload positions with the Wi-Fi around them; set submit-data=false in its configuration first"
 )
@@ -61,8 +64,8 @@ def gga_sentence(fix: Fix) -> bytes | None:
 
 
 class Nmea:
-    def __init__(self, engine: Engine, geoclue_dir: Path = GEOCLUE_DIR) -> None:
-        self._engine, self._geoclue_dir = engine, geoclue_dir
+    def __init__(self, loop: Loop, geoclue_dir: Path = GEOCLUE_DIR) -> None:
+        self._loop, self._geoclue_dir = loop, geoclue_dir
 
     async def serve(self, client: Client) -> None:
         with contextlib.suppress(KeyError):
@@ -70,14 +73,30 @@ class Nmea:
                 await client.until_gone(self._send_sentences(client))
 
     async def _send_sentences(self, client: Client) -> None:
-        with self._engine.listening() as feed:
-            while True:
-                sentence = gga_sentence(await feed.get())
+        """It falls silent but never hangs up: GeoClue would spin, and never connect again."""
+        client.writer.transport.set_write_buffer_limits(0)
+        while True:
+            if geoclue_would_upload(self._geoclue_dir):
+                log.warning("%s", UPLOAD_REFUSAL)
+            while geoclue_would_upload(self._geoclue_dir):
+                await asyncio.sleep(REPEAT_S)
+            await self._send_while_allowed(client)
+            await client.writer.drain()  # one that has stopped reading must not be fed old positions later
+
+    async def _send_while_allowed(self, client: Client) -> None:
+        fix = None
+        with self._loop.listening() as feed:
+            while not client.writer.transport.get_write_buffer_size():
+                try:
+                    async with asyncio.timeout(REPEAT_S if fix and fix.latitude is not None else None):
+                        while not isinstance(news := await feed.get(), Fix):
+                            pass
+                    fix = news
+                except TimeoutError:
+                    fix = fix if self._loop.still_holds(fix) else None
                 # Asked each time, because GeoClue's settings can change after this was switched on.
                 if geoclue_would_upload(self._geoclue_dir):
-                    log.warning("%s", UPLOAD_REFUSAL)
                     return
-                if sentence:
+                # GeoClue passes over a sentence that is no newer than the last.
+                if fix and (sentence := gga_sentence(fix._replace(time=time.time()))):
                     client.writer.write(sentence)
-                if client.writer.transport.get_write_buffer_size():
-                    return  # it has stopped reading, and must not be fed old positions later

@@ -1,21 +1,39 @@
 """Every request that the control socket takes: its handler, the right that it needs, its body, and who may send it."""
 
 import asyncio
+import math
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, TypeVar
 
 from kfdad import fields
-from kfdad.errors import InputError, KfdadError, RadioError
+from kfdad.engine.messages import LessonWanted, PauseSet
+from kfdad.errors import InputError, KfdadError
 from kfdad.names import same
 from kfdad.positioning.tracking.explanation import explain
-from kfdad.protocol import Done, Download, Edited, Health, Imported, Networks, Probe, Recorded, SiteHealth, Status, Why
+from kfdad.protocol import (
+    Card,
+    Done,
+    Download,
+    Edited,
+    Health,
+    Imported,
+    Networks,
+    Places,
+    Probe,
+    Recorded,
+    SiteHealth,
+    Status,
+    Why,
+)
 from kfdad.records import Place
 from kfdad.reports import Explanation
 from kfdad.service.api.access import MANAGE, READ
 from kfdad.service.api.sockets import Client
-from kfdad.service.engine import Engine
+from kfdad.service.card import measure_card
+from kfdad.service.loop import Loop, next_scan
 from kfdad.service.surveys import corrections, details, health, history, importing, linking, queries, sites
 from kfdad.service.surveys.lessons import Loaded
 from kfdad.service.surveys.library import Library
@@ -30,7 +48,7 @@ T = TypeVar("T")
 class Parts:
     """Those of the daemon."""
 
-    engine: Engine
+    loop: Loop
     library: Library | None
     recording: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -41,8 +59,8 @@ class Call(NamedTuple):
     parts: Parts
 
     @property
-    def engine(self) -> Engine:
-        return self.parts.engine
+    def loop(self) -> Loop:
+        return self.parts.loop
 
     @property
     def library(self) -> Library:
@@ -79,30 +97,44 @@ def _changing(work: Callable[[Store, Request], Edited | Imported]) -> Callable[[
 
 async def _status(call: Call) -> Status:
     revisions = await call.parts.library.revisions() if call.parts.library else None
-    return call.engine.status()._replace(revisions=revisions)
+    return call.loop.status()._replace(revisions=revisions)
 
 
 async def _pause(call: Call) -> Done:
-    call.engine.set_paused(True)
+    for_s = call.request.get("for_s")
+    call.loop.send(PauseSet(time.time() + fields.number(for_s, "the pause in seconds", 1, 1e8) if for_s else math.inf))
     return Done()
 
 
 async def _resume(call: Call) -> Done:
-    call.engine.set_paused(False)
+    call.loop.send(PauseSet(None))
     return Done()
 
 
 async def _probe(call: Call) -> Probe:
-    with call.engine.recording() as feed:
-        scan = await feed.get()
-    if isinstance(scan, RadioError):
-        raise scan
-    return Probe(call.engine.radio.name, len(scan.readings), count_routers(scan))
+    with call.loop.recording() as feed:
+        scan = await next_scan(feed)
+    return Probe(call.loop.radio.name, len(scan.readings), count_routers(scan))
+
+
+async def _card(call: Call) -> Card:
+    return await measure_card(call.loop)
+
+
+async def _places(call: Call) -> Places:
+    if call.parts.library and not call.loop.engine.sites:
+        await call.parts.library.settled()
+    rooms: dict[str, list[str]] = {}
+    for model in (site.model for site in call.loop.engine.sites):
+        for number, label in enumerate(model.sites):
+            own = set(model.places.room[model.places.site == number].tolist()) - {-1}
+            rooms[label.name] = sorted(model.rooms[room] for room in own)
+    return Places(rooms)
 
 
 async def _why(call: Call) -> Why:
-    fix = await call.engine.fresh_fix()
-    reasoning = call.engine.tracker.reasoning if fix.state != "unavailable" else None
+    fix = await call.loop.fresh_fix()
+    reasoning = call.loop.engine.reasoning if fix.state != "unavailable" else None
     return Why(fix, explain(reasoning) if reasoning else Explanation([], 0.0, float(fix.state == "unknown"), []))
 
 
@@ -113,7 +145,7 @@ async def _settle(call: Call) -> Done:
 
 
 async def _health(call: Call) -> Health:
-    call.engine.tracker.learn()
+    call.loop.send(LessonWanted())
     return await health.health(call.library)
 
 
@@ -125,7 +157,7 @@ async def _examine(call: Call) -> Health:
 
 async def _networks(call: Call) -> Networks:
     await call.library.settled()
-    call.engine.tracker.learn()
+    call.loop.send(LessonWanted())
     site = await call.library.keeper.transact(lambda store: sites.find(store, call.request.site))
     return Networks(list((await health.site_health(call.library, site)).networks))
 
@@ -175,7 +207,7 @@ async def _forget(call: Call) -> Edited:
 async def _record(call: Call, walking: bool) -> Recorded:
     request, client, library = call.request, call.client, call.library
     place = fields.place(request.get("place"))
-    recording = Recording(call.engine, library, request.site, client.write_json)
+    recording = Recording(call.loop, library, request.site, client.write_json)
 
     async def next_turn() -> Place | None:
         turn = await client.read_json(None)
@@ -223,6 +255,8 @@ OPERATIONS = {
     "pause": Operation(_pause, READ),
     "resume": Operation(_resume, READ),
     "probe": Operation(_probe, READ),
+    "card": Operation(_card, READ),
+    "places": Operation(_places, READ),
     "why": Operation(_why),
     "settle": Operation(_settle),
     "health": Operation(_health, page=True),

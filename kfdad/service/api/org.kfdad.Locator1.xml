@@ -9,6 +9,8 @@
     <method name="Pause"/>
     <method name="Resume"/>
     <signal name="PositionChanged"><arg name="fix" type="a{sv}"/></signal>
+    <signal name="AreaChanged"><arg name="event" type="a{sv}"/></signal>
+    <signal name="AreaSettled"><arg name="area" type="a{sv}"/></signal>
   </interface>
   <interface name="org.freedesktop.DBus.Introspectable">
     <method name="Introspect"><arg name="xml" type="s" direction="out"/></method>

@@ -29,11 +29,13 @@ class Loaded:
     stored: list[tuple[int, Learned]] | None = None
     stored_lessons: int = 0
 
-    async def restore(self, keeper: Keeper) -> None:
+    @classmethod
+    async def restored(cls, path: Path, group: Group, file: ModelFile, keeper: Keeper) -> "Loaded":
+        loaded = cls(path, group, file, Site(file.model))
         with contextlib.suppress(KfdadError, OSError):  # the survey alone still serves
-            self.stored = await keeper.transact(lambda store: [(store.era(n), store.learned(n)) for n in self.group])
-            self.site.restore(restored(self.file.model, [learned for _, learned in self.stored]))
-            self.stored_lessons = 0
+            loaded.stored = await keeper.transact(lambda store: [(store.era(n), store.learned(n)) for n in group])
+            loaded.site.restore(restored(file.model, [learned for _, learned in loaded.stored]))
+        return loaded
 
     def save(self, keeper: Keeper) -> None:
         learner = self.site.learner

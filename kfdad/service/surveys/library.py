@@ -2,17 +2,17 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from kfdad.engine.messages import LessonWanted, SitesSet
 from kfdad.errors import InputError
 from kfdad.positioning.settings import Settings
-from kfdad.positioning.tracking.site import Site
 from kfdad.protocol import Revision
-from kfdad.service.engine import NO_SURVEY, Engine
+from kfdad.reasons import Reason
+from kfdad.service.loop import Loop
 from kfdad.service.surveys import linking
 from kfdad.service.surveys.keeper import Keeper, explained
 from kfdad.service.surveys.lessons import Loaded
@@ -23,9 +23,6 @@ from kfdad.storage.store import Store
 
 log = logging.getLogger(__name__)
 
-_SAVE_INTERVAL_S = 300.0
-_UNTRAINED = "no survey could be trained: `kfdad doctor` says why, and tries again"
-
 
 class _Wanted(NamedTuple):
     sources: dict[Group, str]
@@ -34,17 +31,15 @@ class _Wanted(NamedTuple):
 
 
 class Library:
-    def __init__(self, state_dir: Path, engine: Engine, settings: Settings) -> None:
-        self.state_dir, self._settings, self._engine = state_dir, settings, engine
+    def __init__(self, state_dir: Path, loop: Loop, settings: Settings) -> None:
+        self.state_dir, self._settings, self._loop = state_dir, settings, loop
         self.failures: dict[int, str] = {}  # of training, by site
         self.trouble: str | None = None  # with the state directory
         self._revisions: list[Revision] = []
         self._loaded: list[Loaded] = []
-        loop = asyncio.get_running_loop()
-        self.keeper = Keeper(state_dir, lambda: loop.call_soon_threadsafe(self.changed))
+        running = asyncio.get_running_loop()
+        self.keeper = Keeper(state_dir, lambda: running.call_soon_threadsafe(self.changed))
         self._changed, self._settled, self._read = asyncio.Event(), asyncio.Event(), asyncio.Event()
-        self._saved_s = time.monotonic()
-        engine.on_scan = self._save_now_and_then
         self.changed()
 
     def loaded(self, site: int | None) -> Loaded | None:
@@ -61,9 +56,9 @@ class Library:
 
     def changed(self, settings: Settings | None = None) -> None:
         self._settings = settings or self._settings
-        self._engine.training = True
         self._settled.clear()
         self._changed.set()
+        self._use(self._loaded)
 
     async def settled(self) -> None:
         """Wait until the models, and the store's copy, reflect every change so far."""
@@ -81,10 +76,8 @@ class Library:
                     await self._load(path)
             self._read.set()
             if not self._changed.is_set():
-                self._engine.training = False
-                self._engine.without_sites = _UNTRAINED if self.failures or self.trouble else NO_SURVEY
-                self._engine.sites_changed()
                 self._settled.set()
+                self._use(self._loaded)
 
     @contextmanager
     def _carrying_on(self) -> Iterator[None]:
@@ -114,8 +107,8 @@ class Library:
         stranded = self._stranded_paths()
         # An outdated model serves until the next is ready, unless one of its sites is no more.
         self._use([each for each in self._loaded if sites >= set(each.group) or each.path in stranded])
-        for loaded in (each for each in self._loaded if each.stored is None):
-            await loaded.restore(self.keeper)
+        for path, group, file in [(each.path, each.group, each.file) for each in self._loaded if each.stored is None]:
+            self._replace(await Loaded.restored(path, group, file, self.keeper))
         # Load all that is ready before training anything, so that those sites answer meanwhile.
         for group in (group for group in sources if not self._has(sources[group])):
             await self._load(paths[group], sites)
@@ -153,15 +146,15 @@ class Library:
             return
         if (sites is None or sites >= set(group)) and not self._has(file.source):
             self.save_learned()
-            loaded = Loaded(path, group, file, Site(file.model))
-            await loaded.restore(self.keeper)
-            self._use([*(each for each in self._loaded if not set(each.group) & set(group)), loaded])
-            self._engine.sites_changed()
+            self._replace(await Loaded.restored(path, group, file, self.keeper))
+
+    def _replace(self, loaded: Loaded) -> None:
+        self._use([*(each for each in self._loaded if not set(each.group) & set(loaded.group)), loaded])
 
     def _use(self, loaded: list[Loaded]) -> None:
-        if list(map(id, loaded)) != list(map(id, self._loaded)):
-            self._loaded = sorted(loaded, key=lambda each: each.group)
-            self._engine.tracker.set_sites([each.site for each in self._loaded])
+        self._loaded = sorted(loaded, key=lambda each: each.group)
+        if_none = Reason.UNTRAINED if self.failures or self.trouble else Reason.NO_SURVEY
+        self._loop.send(SitesSet([each.site for each in self._loaded], if_none if self._settled.is_set() else None))
 
     # Models whose surveys were lost to damage serve until those are back
 
@@ -182,15 +175,11 @@ class Library:
 
     # What the sites learn by themselves
 
-    def _save_now_and_then(self) -> None:
-        """Prompted by scans and not by a timer, which would wake an idle daemon."""
-        if time.monotonic() - self._saved_s > _SAVE_INTERVAL_S:
-            self._saved_s = time.monotonic()
-            for loaded in self._loaded:
-                loaded.save(self.keeper)
-
     def save_learned(self) -> None:
         """Up to the latest scan. It is written before any later work on the store, and before the daemon ends."""
-        self._engine.tracker.learn()
+        self._loop.send(LessonWanted())
+        self.save()
+
+    def save(self) -> None:
         for loaded in self._loaded:
             loaded.save(self.keeper)

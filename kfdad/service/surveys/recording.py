@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from statistics import fmean, pvariance
@@ -9,14 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from kfdad.errors import DoubtError, InputError, RadioError, ScanAbortedError
+from kfdad.errors import DoubtError, InputError, RadioError, ScanError
 from kfdad.names import same
 from kfdad.positioning.training.strays import outlying
 from kfdad.protocol import MIN_SCANS
-from kfdad.radio.base import SteadyClock
+from kfdad.radio.base import boot_time_s
 from kfdad.records import Place, Scan, router_of
-from kfdad.service.audience import Feed
-from kfdad.service.engine import Engine
+from kfdad.service.loop import Feed, Loop, next_scan
 from kfdad.service.surveys import linking, sites
 from kfdad.service.surveys.library import Library
 from kfdad.storage.journal import Edit
@@ -30,7 +30,6 @@ MAX_WALK_S = 3600.0
 # Once the mean levels are this certain, another scan tells less than moving on would.
 _ENOUGH_ERROR_DB = 1.0
 _MAX_REPEATS = 4
-_MAX_ABORTS = 3
 _FEW_ROUTERS = 3
 
 Tell = Callable[[dict[str, Any]], None]
@@ -55,7 +54,8 @@ def place_along(scans: list[Scan], start: tuple[float, Place], end: tuple[float,
     assert here.x is not None and here.y is not None and there.x is not None and there.y is not None
     placed = []
     for scan in scans:
-        share = min(max((scan.time - start_s) / max(end_s - start_s, 1e-3), 0), 1)
+        heard_s = scan.time - fmean(reading.age_s for reading in scan.readings)
+        share = min(max((heard_s - start_s) / max(end_s - start_s, 1e-3), 0), 1)
         x, y = round(here.x + share * (there.x - here.x), 2), round(here.y + share * (there.y - here.y), 2)
         placed.append(scan._replace(place=here._replace(x=x, y=y)))
     return placed
@@ -64,10 +64,10 @@ def place_along(scans: list[Scan], start: tuple[float, Place], end: tuple[float,
 class Recording:
     """One visit. It is one change in the store, begun with its first scan."""
 
-    def __init__(self, engine: Engine, library: Library, site_name: str | None, tell: Tell) -> None:
-        self._engine, self._library, self._site_name, self._tell = engine, library, site_name, tell
+    def __init__(self, loop: Loop, library: Library, site_name: str | None, tell: Tell) -> None:
+        self._loop, self._library, self._site_name, self._tell = loop, library, site_name, tell
         self._transact = library.keeper.transact
-        self._clock = SteadyClock()
+        self._unix_offset_s = time.time() - boot_time_s()
         self._last: Scan | None = None
         self._what, self._visit, self._careful = "the walk", 0, False
         self.edit: Edit | None = None
@@ -80,7 +80,7 @@ class Recording:
         needed = MIN_SCANS
         try:
             async with asyncio.timeout(MAX_STAND_S):
-                with self._engine.recording() as feed:
+                with self._loop.recording() as feed:
                     while len(scans) < needed and (scan := await self._next(feed)):
                         scans.append(scan)
                         needed = scans_needed(scans)
@@ -127,9 +127,13 @@ class Recording:
             news.append({"type": "linked", "site": said[0], "other": said[1], "joined": joined})
         return edit, news
 
+    def _now(self) -> float:
+        """Unix time that runs on evenly, even if the system's clock is stepped."""
+        return round(boot_time_s() + self._unix_offset_s, 3)
+
     async def walk(self, start: Place, next_turn: Callable[[], Awaitable[Place | None]]) -> None:
         """A scan is stored at the click that ends its leg, since only then is its place known."""
-        last = (begun := self._clock.now()), start
+        last = (begun := self._now()), start
         waiting: list[Scan] = []
         collector = asyncio.create_task(self._collect(waiting))
         try:
@@ -144,34 +148,29 @@ class Recording:
                 if (place := click.result()) is None:
                     return
                 place = start._replace(x=place.x, y=place.y)
-                leg, waiting[:] = place_along(waiting, last, (self._clock.now(), place)), []
-                last = self._clock.now(), place
+                leg, waiting[:] = place_along(waiting, last, (self._now(), place)), []
+                last = self._now(), place
                 await self._store(leg, None)
         finally:
             collector.cancel()
 
     async def _collect(self, scans: list[Scan]) -> None:
-        with self._engine.recording() as feed:
+        with self._loop.recording() as feed:
             while True:
                 if scan := await self._next(feed):
-                    scans.append(scan if self._engine.radio.live else scan._replace(time=self._clock.now()))
+                    scans.append(scan._replace(time=self._now()))
 
-    async def _next(self, feed: Feed[Scan | RadioError]) -> Scan | None:
+    async def _next(self, feed: Feed[Scan | ScanError]) -> Scan | None:
         """The next full scan that differs from the last, or None if the radio only repeats itself."""
-        repeats = aborts = 0
+        repeats = 0
         while repeats < _MAX_REPEATS:
-            scan = await feed.get()
-            if isinstance(scan, RadioError):
-                aborts += 1
-                if aborts >= _MAX_ABORTS or not isinstance(scan, ScanAbortedError):
-                    raise scan
-            elif self._last and scan.levels() == self._last.levels():
+            scan = await next_scan(feed)
+            if self._last and scan.levels() == self._last.levels():
                 repeats += 1
             elif scan.channels_mhz is None and (self._last is None or len(scan.readings) > 1):
                 if self._last is None:
                     self._judge_first(scan)
                 self._last = scan
-                scan = self._clock.stamped(scan) if self._engine.radio.live else scan
                 return scan._replace(device=socket.gethostname())
         return None
 

@@ -1,9 +1,14 @@
 """Choose the few channels that tell the places around here apart."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from kfdad.positioning.features import strength
-from kfdad.positioning.tracking.tracker import Reasoning
+from kfdad.positioning.tracking.matcher import Evidence
+from kfdad.positioning.tracking.site import Site
+from kfdad.positioning.tracking.window import average_of_one
+from kfdad.records import Channels, Reading, is_probed
 
 # Radar and 6 GHz channels may not be probed, so a card waits there for a beacon.
 _PROBE_S = 0.06
@@ -19,17 +24,22 @@ def dwell_s(mhz: int) -> float:
     return _LISTEN_S if 5250 < mhz < 5730 or mhz > 5900 else _PROBE_S
 
 
-def telling_channels(reasoning: Reasoning | None, budget_s: float) -> tuple[int, ...] | None:
-    """The most telling channels that fit the budget, or None if the place or its channels are not known."""
-    if reasoning is None:
-        return None
-    evidence, ap_mhz = reasoning.evidence, reasoning.site.mhz
+def evidence_of_link(sites: Sequence[Site], link: Reading) -> tuple[Site, Evidence] | None:
+    """Where the laptop may be, by nothing but the access point to which it is connected."""
+    for site in sites:
+        if seen := site.observe(average_of_one(link)):
+            return site, site.matcher.weigh(seen)
+    return None
+
+
+def telling_channels(site: Site, evidence: Evidence, budget_s: float) -> Channels:
+    """The most telling channels that fit the budget, or None if the channels are not known."""
     cluster = evidence.cluster
     nearby = evidence.likelihood[np.searchsorted(evidence.places, cluster.places)] ** _LOOK_AROUND
     nearby /= nearby.sum()
     features = cluster.levels.presence[:-1] * strength(cluster.levels.dbm[:-1], 2)
     variance = np.maximum(features**2 @ nearby - (features @ nearby) ** 2, 0)
-    channels, channel = np.unique(ap_mhz[cluster.aps], return_inverse=True)
+    channels, channel = np.unique(site.mhz[cluster.aps], return_inverse=True)
     # Roots, so that one loud access point does not decide. Loudness breaks ties in a site of one place.
     worth = np.bincount(channel, np.sqrt(variance) + 0.1 * features @ nearby)
     if worth[channels > 0].sum() <= _MIN_KNOWN_SHARE * worth.sum():
@@ -37,7 +47,7 @@ def telling_channels(reasoning: Reasoning | None, budget_s: float) -> tuple[int,
     chosen, wanted = [], _ENOUGH_SHARE * worth.sum()
     offers = zip(worth.tolist(), channels.tolist(), strict=True)
     for value, mhz in sorted(offers, key=lambda offer: -offer[0] / dwell_s(offer[1])):
-        if mhz and wanted > 0 and dwell_s(mhz) <= budget_s:
+        if mhz and is_probed(mhz) and wanted > 0 and dwell_s(mhz) <= budget_s:
             budget_s, wanted = budget_s - dwell_s(mhz), wanted - value
             chosen.append(mhz)
-    return tuple(sorted(chosen))
+    return tuple(sorted(chosen)) or None
