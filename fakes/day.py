@@ -111,4 +111,5 @@ class Day:
         left_s = {mhz: stretch * sum(map(dwell_s, visited[number + 1 :])) for number, mhz in enumerate(visited)}
         scan = self._laptop.scan(self._place_at(scanned.started_s), 0, scanned.channels_mhz)
         readings = tuple(each._replace(age_s=round(left_s[each.mhz], 1)) for each in scan.readings)
-        return Scan(START_TIME + scanned.ended_s, readings, channels_mhz=scanned.channels_mhz)
+        took_s = scanned.ended_s - scanned.started_s
+        return Scan(START_TIME + scanned.ended_s, readings, channels_mhz=scanned.channels_mhz, took_s=took_s)

@@ -55,6 +55,8 @@ class Scan(NamedTuple):
     channels_mhz: Channels = None
     # Heard, but at an unknown level: neither a reading nor silence.
     masked: tuple[str, ...] = ()
+    # It ended at `time`. A reading that is older than this came from a cache; one that is not is as good as any.
+    took_s: float = 0.0
 
     def levels(self) -> dict[str, float]:
         """Equal for two scans when the second only repeats a cache."""

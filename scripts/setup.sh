@@ -15,7 +15,18 @@ need_packages() {
     $sudo env DEBIAN_FRONTEND=noninteractive apt-get -y -qq --no-install-recommends install $missing >/dev/null
 }
 
-# need_venv FOLDER PYTHON PIP-ARGUMENT...: a virtual environment with this checkout in it.
+# need_python VERSION: prints the path of that Python, which comes from conda-forge if the system has none.
+need_python() {
+    if "python$1" -V >/dev/null 2>&1; then
+        command -v "python$1"
+        return
+    fi
+    prefix=$PWD/.venv-python$1
+    [ -x "$prefix/bin/python" ] || micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "python=$1" >&2
+    echo "$prefix/bin/python"
+}
+
+# need_venv FOLDER PYTHON PIP-ARGUMENT...: a virtual environment, which is made again when its arguments change.
 need_venv() {
     venv=$1 python=$2
     shift 2

@@ -24,6 +24,8 @@ _MAX_WITHHELD = 2
 _IGNORED_LIST, _SHORTEST_SWEEP_S = 8, 2.0
 # A few channels alone settle it from this chance on. Below it, they name more unlearned rooms than a sweep does.
 _SETTLED = 0.7
+# Where points have rooms, that chance is of surveyed ground, so the room must also be likelier than not.
+_CLEAR_ROOM = 0.5
 # An answer that keeps less than this share of its chance is looked at again, on more channels.
 _WAVERING = 0.9
 # Nobody watched for this long, so the next fix must not lean on the last.
@@ -140,7 +142,7 @@ class Live(Policy):
         return self._ended_s + self._took_s
 
     def channels(self, tracker: Tracker, now_s: float) -> Channels:
-        budget_s = self._schedule.budget_s(now_s, followed=self._motion.link is not None)
+        budget_s = self._schedule.budget_s(now_s)
         if budget_s is None or self._must_sweep or now_s < self._sweeps_until_s:
             return None
         if self._schedule.anchor:
@@ -186,7 +188,7 @@ class Live(Policy):
         located = fix.state == "located"
         chance = tracker.reasoning.answer.chance if tracker.reasoning else 0.0
         # With nothing before them, a few channels may mistake an unsurveyed place for a known one.
-        sure = located and (schedule.anchor or chance >= _SETTLED)
+        sure = located and (schedule.anchor or (chance >= _SETTLED and (fix.room_probability or 1) >= _CLEAR_ROOM))
         self._must_sweep = not (swept or sure or (schedule.is_lost and not located))
         in_doubt = tracker.in_doubt and not schedule.is_lost
         before, self._chance = self._chance, fix.room_probability or chance

@@ -19,7 +19,8 @@ _RESTING_AFTER_S = 10.0
 # At rest a scan only has to notice a move. These are times off the home channel.
 MOVING_BUDGET_S = 0.75
 RESTING_BUDGET_S = 0.33
-FOLLOWED_BUDGET_S = 0.13
+# Noise prompts most of these. Two channels miss some moves, which the next resting scan then finds.
+PROMPTED_BUDGET_S = 0.13
 _MIN_MOVE_M = 2.0
 # Scans that a restless level prompts may take this share of the time, and this long in a burst.
 _PROMPTED_SHARE, _PROMPTED_BURST_S, _MOST_BURSTS = 0.008, 4.0, 5
@@ -51,7 +52,7 @@ class Schedule:
         resting_s = self._scanned_s - self._moved_s - _RESTING_AFTER_S
         return self._scanned_s + min(max(resting_s, MOVING_INTERVAL_S), longest_s)
 
-    def budget_s(self, now_s: float, followed: bool) -> float | None:
+    def budget_s(self, now_s: float) -> float | None:
         """How long the next scan may take; None for a full sweep."""
         if self.anchor is None:
             return MOVING_BUDGET_S if self.prompted or not self._unknown_s else None
@@ -59,7 +60,7 @@ class Schedule:
             return None
         if now_s - self._moved_s < _RESTING_AFTER_S:
             return MOVING_BUDGET_S
-        return FOLLOWED_BUDGET_S if followed else RESTING_BUDGET_S
+        return PROMPTED_BUDGET_S if self.prompted else RESTING_BUDGET_S
 
     @property
     def is_lost(self) -> bool:

@@ -34,7 +34,8 @@ class Observation(NamedTuple):
 
 
 def freshness(age_s: Array) -> Array:
-    return np.exp(age_s / -_FRESHNESS_S)
+    """By how long before its scan began a reading was heard."""
+    return np.exp(np.maximum(age_s, 0) / -_FRESHNESS_S)
 
 
 def voices(routers: Array, presence: Array) -> Array:

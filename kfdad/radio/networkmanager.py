@@ -95,7 +95,8 @@ class NetworkManager(Beside):
                 masked.append(reading.bssid)
             elif ap["LastSeen"] >= since_s - _LAST_SEEN_SLACK_S:
                 readings[reading.bssid] = reading._replace(age_s=max(round(boot_time_s() - ap["LastSeen"] - 1), 0))
-        return Scan(round(time.time(), 3), tuple(readings.values()), masked=tuple(masked))
+        took_s = round(boot_time_s() - since_s + _LAST_SEEN_SLACK_S, 1)
+        return Scan(round(time.time(), 3), tuple(readings.values()), masked=tuple(masked), took_s=took_s)
 
 
 def _explained(error: BusError) -> ScanError:

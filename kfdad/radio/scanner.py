@@ -217,4 +217,5 @@ class Scanner:
             self.facts = self.facts._replace(
                 driver=driver.resolve().name if driver.exists() else None, boot_stamps=stamped
             )
-        return Scan(round(time.time(), 3), readings, channels_mhz=None if is_sweep else scanned_mhz)
+        took_s = max([round(boot_time_s() - since_s, 1), *(reading.age_s for reading in readings)])
+        return Scan(round(time.time(), 3), readings, channels_mhz=None if is_sweep else scanned_mhz, took_s=took_s)

@@ -34,6 +34,8 @@ def write_csv(path: Path, scans: Iterable[Scan]) -> None:
             if (rows := rows + len(scan.readings)) > MAX_LINES:
                 raise InputError(f"a table could not be read back with over {MAX_LINES:,} rows; write a .jsonl.gz")
             for reading in scan.readings:
+                if reading.age_s:  # a table has no place for how long the scan took
+                    reading = reading._replace(age_s=max(reading.age_s - scan.took_s, 0.0))
                 row = (number, scan.time, scan.visit, scan.device, *(scan.place or Place()), *reading)
                 writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in row)
         text.detach()

@@ -55,6 +55,7 @@ def parse_scan(raw: dict[str, Any]) -> Scan:
         fields.optional_name(raw.get("device"), "device"),
         tuple(int(fields.number(mhz, "channels_mhz", 1, _MAX_MHZ)) for mhz in channels) or None,
         tuple(map(fields.bssid, fields.sequence(raw.get("masked") or [], "masked", MAX_READINGS))),
+        float(fields.number(raw.get("took_s") or 0, "took_s", 0, _MAX_AGE_S)),
     )
 
 
@@ -64,7 +65,7 @@ def scan_line(scan: Scan) -> str:
         aps.append(entry := known_fields(reading))
         if not reading.age_s:
             del entry["age_s"]
-    extras = {"visit": scan.visit, "device": scan.device, "channels_mhz": scan.channels_mhz, "masked": scan.masked}
+    extras = {key: getattr(scan, key) for key in ("visit", "device", "channels_mhz", "masked", "took_s")}
     place = {"place": known_fields(scan.place)} if scan.place else {}
     return json.dumps(
         {"time": scan.time, **{key: value for key, value in extras.items() if value}, **place, "aps": aps}

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 CHANNELS = (1, 6, 11, 6, 1)
-SSIDS = ("homenet", "neighbour", "printer", "upstairs", "private_nomap")
+SSIDS = ("homenet", "homenet", "printer", "upstairs", "private_nomap")
 # What the laptop hears from each access point, in dBm.
 PLACES = {
     "kitchen": (-38, -62, -80, -70, -60),
@@ -110,11 +110,14 @@ class Watcher:
         self.process.terminate()
         self.process.wait()
 
+    def times(self):
+        return [each["time"] for each in self.fixes if each["type"] == "fix"]
+
     def sees(self, timeout_s=60, **wanted):
         """The first fix that has these values, after the last one that this gave."""
 
         def matches(fix):
-            return all(value in fix.get(key, "") for key, value in wanted.items())
+            return fix["type"] == "fix" and all(value in fix.get(key, "") for key, value in wanted.items())
 
         try:
             fix = until(lambda: next(filter(matches, self.fixes[self._seen :]), None), timeout_s)

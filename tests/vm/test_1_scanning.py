@@ -18,11 +18,11 @@ def walk(air, rooms=("kitchen", "office")):
 def fixes_a_minute_on_the_move(air):
     with Watcher() as watcher:
         watcher.sees(state="located")
-        before, started_s = len(watcher.fixes), time.monotonic()
+        before, started_s = len(watcher.times()), time.monotonic()
         for room in ("bedroom", "office", "kitchen"):
             air.carry_to(room)
             time.sleep(11)
-        return (len(watcher.fixes) - before) * 60 / (time.monotonic() - started_s)
+        return (len(watcher.times()) - before) * 60 / (time.monotonic() - started_s)
 
 
 def test_the_owner_learned_three_rooms_and_where_names_each(air):
@@ -93,7 +93,7 @@ def test_networkmanager_back_end_disconnected(air):
 def test_connected_nl80211_is_three_times_as_quick_as_networkmanager(air):
     sh(
         "nmcli connection add type wifi con-name home ssid homenet wifi-sec.key-mgmt wpa-psk"
-        f" wifi-sec.psk {PSK} ipv4.method link-local ipv6.method disabled && nmcli connection up home"
+        f" wifi-sec.psk {PSK} ipv4.method manual ipv4.addresses 10.9.0.9/24 ipv6.method disabled && nmcli connection up home"
     )
     through_manager = fixes_a_minute_on_the_move(air)
     assert where()["room"] == "kitchen"
@@ -104,6 +104,45 @@ def test_connected_nl80211_is_three_times_as_quick_as_networkmanager(air):
     assert "connected" in sh("nmcli -t -f STATE general").stdout
     # Only the order is asserted, because this is a timing on a shared machine.
     assert direct > through_manager
+
+
+def interface():
+    return sh("iw dev | awk '$1 == \"Interface\" { print $2 }'").stdout.strip()
+
+
+def test_a_move_is_seen_through_the_station_level(air):
+    air.carry_to("kitchen")
+    with Watcher() as watcher:
+        watcher.sees(room="kitchen")
+        until(lambda: len(times := watcher.times()) > 1 and times[-1] - times[-2] > 25, 240)
+        rested = watcher.times()[-1]
+        air.carry_to("bedroom")
+        watcher.sees(room="bedroom")
+    # The next scan was not due for longer than the last interval.
+    assert min(each for each in watcher.times() if each > rested) < rested + 20
+    report = sh("kfdad doctor --radio").stdout
+    print(report)
+    assert "mac80211_hwsim" in report and "works" in report and "02:00" not in report
+
+
+def test_a_roam_under_a_ping_meets_no_scan_of_ours(air):
+    bridge = "ip link add lan type bridge; ip addr add 10.9.0.1/24 dev lan; ip link set lan up"
+    sh(f"ip netns exec air sh -c '{bridge}; ip link set wlan1 master lan; ip link set wlan2 master lan'")
+    air.carry_to("office")
+    name = interface()
+    target = "02:00:00:00:01:00" if "02:00:00:00:02:00" in sh(f"iw dev {name} link").stdout else "02:00:00:00:02:00"
+    with Watcher() as watcher:
+        watcher.sees(room="office")
+        until(lambda: not sh("ping -c1 -W2 10.9.0.1", check=False).returncode)
+        roam = f"sleep 1; until wpa_cli -i {name} roam {target} | grep -q OK; do wpa_cli -i {name} scan; sleep 3; done"
+        events = sh(f"timeout 25 stdbuf -oL iw event -t > /tmp/events & ({roam}) & ping -i0.2 -w24 10.9.0.1; wait")
+        watcher.sees(room="office")
+    lines = [line.split(": ", 1) for line in Path("/tmp/events").read_text().splitlines() if ": " in line]
+    [roamed_s, *_] = [float(time_s) for time_s, what in lines if f"connected to {target}" in what]
+    assert not [time_s for time_s, what in lines if "scan started" in what and roamed_s < float(time_s) < roamed_s + 4]
+    summary = next(line for line in events.stdout.splitlines() if "packet loss" in line)
+    print(summary)
+    assert int(summary.split()[3]) > int(summary.split()[0]) / 2
 
 
 def test_without_the_capability_auto_goes_through_networkmanager_and_survives_its_restart(air):

@@ -49,13 +49,17 @@ async def ask_geoclue():
     return answer
 
 
-def test_the_user_unit_runs_rules(air):
+def test_the_user_units_run_rules_and_keep_history(air):
     air.carry_to("office")
     sh("usermod -aG kfdad guest; loginctl enable-linger guest")
     remotely("guest", "mkdir -p /home/guest/.config/kfdad")
     Path("/home/guest/.config/kfdad/rules.yaml").write_text("- {enter: office, run: [touch, /home/guest/entered]}")
     until(lambda: not sh("systemctl --user -M guest@ start kfdad-on", check=False).returncode)
     until(Path("/home/guest/entered").exists)
+    session = "-M guest@ --user -q --wait --pipe"
+    assert "could not" not in sh(f"systemd-run {session} kfdad history on").stdout
+    until(lambda: "office" in sh(f"systemd-run {session} kfdad history").stdout, 120)
+    sh(f"systemd-run {session} kfdad history off --yes")
     sh("systemctl --user -M guest@ stop kfdad-on; loginctl disable-linger guest")
     assert Path("/home/guest/entered").owner() == "guest"
 
@@ -93,6 +97,16 @@ def test_geoclue_and_nobody_else_gets_the_indoor_position(air):
     assert (latitude, longitude) == pytest.approx((52, 13.0001455), abs=0.00006)
     assert 0 < accuracy_m <= 50
     assert not remotely("guest", "timeout 8 nc -d -U /run/kfdad/nmea.sock").stdout
+    if Path("/etc/apparmor.d/usr.libexec.geoclue").exists():
+        label = sh("cat /proc/$(systemctl show geoclue -P MainPID)/attr/current").stdout
+        print("GeoClue is confined as", label)
+        assert "enforce" in label
+    else:
+        assert "bookworm" in Path("/etc/os-release").read_text()
+
+    air.carry_to("bedroom")
+    sh("systemctl restart kfdad")
+    assert asyncio.run(ask_geoclue())[:2] == pytest.approx((52, 13.000291), abs=0.00006)
 
     sh("kfdad geoclue off")
     until(lambda: not Path("/run/kfdad/nmea.sock").exists())

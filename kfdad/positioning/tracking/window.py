@@ -99,7 +99,11 @@ class Window:
         if any(ssids):
             self._ssids.update(zip(bssids, ssids, strict=True))
         levels_dbm = np.array(dbm, np.float32)
-        presence = freshness(np.array(age_s, np.float32)) if any(age_s) else np.ones(len(dbm), np.float32)
+        presence = (
+            freshness(np.array(age_s, np.float32) - scan.took_s)
+            if max(age_s) > scan.took_s
+            else np.ones(len(dbm), np.float32)
+        )
         earlier = self._scans.take(columns, axis=2)
         walking = self._walking(earlier, levels_dbm, presence) if follow_walks else 0.0
         if walking == 1 or not self._channels:

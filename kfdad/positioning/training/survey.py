@@ -159,7 +159,7 @@ def tabulate_sites(sites: Sequence[SiteScans], cell_m: float) -> Survey:
             heard = [*scan.readings, *(Reading(bssid, np.nan) for bssid in scan.masked)]
             heard = [reading for reading in heard if reading.bssid not in ignored] if ignored else heard
             for bssid, dbm, mhz, age_s, _ in heard:
-                entries.extend((index.setdefault(bssid, len(index)), dbm, mhz or 0, age_s))
+                entries.extend((index.setdefault(bssid, len(index)), dbm, mhz or 0, age_s - scan.took_s))
             if len(index) > MAX_ACCESS_POINTS:
                 raise InputError(f"the survey has over {MAX_ACCESS_POINTS:,} access points; split it into sites")
             visit = number, scan.visit
