@@ -16,6 +16,7 @@ from homeassistant.setup import async_setup_component
 
 
 async def main(folder, port, ca_file):
+    Path(folder, "configuration.yaml").touch()
     hass = core.HomeAssistant(folder)
     hass.config.skip_pip = True
     loader.async_setup(hass)

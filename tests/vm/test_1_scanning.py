@@ -93,7 +93,8 @@ def test_networkmanager_back_end_disconnected(air):
 def test_connected_nl80211_is_three_times_as_quick_as_networkmanager(air):
     sh(
         "nmcli connection add type wifi con-name home ssid homenet wifi-sec.key-mgmt wpa-psk"
-        f" wifi-sec.psk {PSK} ipv4.method manual ipv4.addresses 10.9.0.9/24 ipv6.method disabled && nmcli connection up home"
+        f" wifi-sec.psk {PSK} ipv4.method manual ipv4.addresses 10.9.0.9/24 ipv6.method disabled"
+        " && nmcli connection up home"
     )
     through_manager = fixes_a_minute_on_the_move(air)
     assert where()["room"] == "kitchen"
