@@ -48,10 +48,10 @@ async def main():
 asyncio.run(main())
 """
 FRAME_MS = """async () => {
-    const { map } = await import("/static/app.js");
+    const { view } = await import("/static/floor.js");
     const started = performance.now();
     for (let frame = 0; frame < 60; frame++) {
-        map.view.zoom(frame % 2 ? 1.1 : 1 / 1.1);
+        view.zoom(frame % 2 ? 1.1 : 1 / 1.1);
         await new Promise(requestAnimationFrame);
     }
     return (performance.now() - started) / 60;
@@ -133,8 +133,14 @@ def in_browser():
         address = server.stdout.readline().split()[-1]
         yield (
             "map, first picture (s)",
-            seconds(lambda: (page.goto(address), page.locator("#summary:not(:empty)").wait_for())),
+            seconds(
+                lambda: (
+                    page.goto(address),
+                    page.locator("#room-list li, #summary:text-matches('^[1-9]')").first.wait_for(),
+                )
+            ),
         )
+        page.click("#tab-plan")
         yield "map, one frame (ms; 16.7 is the display's limit)", page.evaluate(FRAME_MS)
 
 

@@ -11,6 +11,10 @@ _ECCENTRICITY_SQUARED = 0.00669437999014
 _MIN_BASELINE_M = 1.0
 # Web Mercator metres are twice too long at 60 degrees; a typing slip is far more.
 _MAX_SCALE_ERROR = 3.0
+# A plan and an aerial picture agree within about this share, and each corner is found to within a metre or so.
+_LIKELY_SCALE_ERROR, _SLOPPY_M = 0.1, 1.5
+# Clocks keep within about this many degrees of the sun, western China's and Spain's summers included.
+_TIME_ZONE_DEG = 45.0
 
 
 class Anchor(NamedTuple):
@@ -58,6 +62,29 @@ class GeoReference(NamedTuple):
                 f"the points are {on_plan_m:.1f} m apart on the plan but {on_earth_m:.1f} m apart"
                 " on Earth; check the latitudes, the longitudes and the plan's scale"
             )
+
+    def __str__(self) -> str:
+        (_, _, latitude, longitude), (on_plan_m, on_earth_m) = self.first, map(abs, self._baselines_m())
+        where = f"{abs(latitude):.5f}° {'NS'[latitude < 0]}, {abs(longitude):.5f}° {'EW'[longitude < 0]}"
+        return f"{where}, with {on_plan_m:.1f} m on the plan as {on_earth_m:.1f} m on Earth"
+
+    def _misfit(self) -> float:
+        on_plan_m, on_earth_m = map(abs, self._baselines_m())
+        return abs(on_earth_m - on_plan_m) / (on_plan_m + _SLOPPY_M / _LIKELY_SCALE_ERROR)
+
+    def doubt(self, utc_offset_h: float) -> str | None:
+        """What makes it look like a slip, if anything does."""
+        swapped = GeoReference(*(Anchor(x, y, longitude, latitude) for x, y, latitude, longitude in self))
+        if abs(swapped.first.latitude) < 90:
+            own, other = (abs(_wrapped(each.first.longitude - 15 * utc_offset_h)) for each in (self, swapped))
+            fits_better = swapped._misfit() + _LIKELY_SCALE_ERROR / 2 < self._misfit()
+            if swapped._misfit() < _LIKELY_SCALE_ERROR and (fits_better or other < _TIME_ZONE_DEG < own):
+                return f"that is at {self}; latitude and longitude may be swapped"
+        return (
+            f"that is at {self}; check the points and the plan's scale"
+            if self._misfit() > _LIKELY_SCALE_ERROR
+            else None
+        )
 
     def to_metres(self, latitude: float, longitude: float) -> tuple[float, float]:
         on_plan, on_earth = self._baselines_m()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kfdad.geo import GeoReference
+from kfdad.geo import Anchor
 from kfdad.records import Fix
 from kfdad.reports import Explanation, Misplaced, PointError, RoomFinding
 from kfdad.site import Outline, Plan
@@ -94,12 +94,14 @@ class SiteListing(NamedTuple):
     id: int
     name: str
     revision: str
-    geo: GeoReference | None
+    geo: list[Anchor] | None
     plans: dict[str, Plan]
+    images: dict[str, int]  # for each floor, a number that changes with its image
     outlines: list[Outline]
     ignored: list[str]
     ignored_names: list[str]
     rooms: list[Room]
+    floors: list[str]  # those that have points or drawings
     visits: list[Visit]
 
 
@@ -112,6 +114,7 @@ class Point(NamedTuple):
     x: float
     y: float
     scans: int
+    measured: int  # whether any came with metres of its own, and was not clicked on a plan
 
 
 class Points(NamedTuple):

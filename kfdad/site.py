@@ -160,4 +160,4 @@ def image_type(image: bytes) -> str:
     for magic, mime in IMAGE_TYPES.items():
         if image.startswith(magic):
             return mime
-    raise InputError("a plan must be a PNG or JPEG image")
+    raise InputError("a plan must be a PNG, JPEG, PDF or SVG file")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 from kfdad import client, manage
-from kfdad.cli.advice import Finding, Level, site_findings, store_findings
+from kfdad.advice import Finding, Level, site_findings, store_findings
 from kfdad.cli.card import card_rows, honours_channels
 from kfdad.cli.output import Exit, describe, json_option, printable, progress, say_json, say_table
 from kfdad.errors import DeniedError, KfdadError

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from kfdad.advice import misplaced_sentence
 from kfdad.cli.output import (
     EXISTING_FILE,
     NEW_FILE,
     guard_output,
     json_option,
-    misplaced_sentence,
     progress,
     say,
     say_table,

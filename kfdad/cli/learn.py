@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from kfdad import manage
-from kfdad.cli.advice import verdict, warnings_after_learning
+from kfdad.advice import verdict, warnings_after_learning
 from kfdad.cli.output import confirm, printable, progress, say, yes_option
 from kfdad.errors import DoubtError, KfdadError
 from kfdad.protocol import Recorded

@@ -5,15 +5,12 @@ import json
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from kfdad.errors import InputError
 from kfdad.records import Event, Fix, plain
-
-if TYPE_CHECKING:
-    from kfdad.reports import Misplaced
 
 
 class Exit(enum.IntEnum):
@@ -73,12 +70,6 @@ def describe(fix: Fix) -> str:
 def describe_event(event: Event) -> str:
     where = f" in {event.site}" if event.kind == "room" else ""
     return f"{event.change} {event.kind} {event.name}{where}{'' if event.observed else ' (unobserved)'}"
-
-
-def misplaced_sentence(point: "Misplaced") -> str:
-    return "the point {x:g},{y:g} on floor {floor}, which sounds like {like_x:.1f},{like_y:.1f}".format(
-        **point._asdict()
-    )
 
 
 def say_json(record: object) -> None:

@@ -9,7 +9,7 @@ import click
 from kfdad import manage
 from kfdad.cli.learn import parse_numbers
 from kfdad.cli.output import WHEN, confirm, json_option, require_yes, say, say_json, say_table, site_option, yes_option
-from kfdad.errors import InputError
+from kfdad.errors import DoubtError, InputError
 from kfdad.protocol import Change, Edited, Latest, Listing, Log, Networks, SiteListing, Visit
 from kfdad.records import EARLIEST_REAL_TIME
 from kfdad.words import counted, when
@@ -223,5 +223,10 @@ def georeference(points: tuple[str, ...], off: bool, site: str | None, as_json: 
         raise click.UsageError("give --point twice, or --off")
     keys = ("x", "y", "latitude", "longitude")
     anchors = [dict(zip(keys, parse_numbers(point, "--point", "X,Y,LAT,LON"), strict=True)) for point in points]
-    reply = manage.ask_for(Edited, "geo", geo=anchors or None, site=site)
+    try:
+        reply = manage.ask_for(Edited, "geo", geo=anchors or None, site=site, careful=True)
+    except DoubtError as doubt:
+        say(f"Warning: {doubt}.", err=True)
+        confirm("Use these points all the same?")
+        reply = manage.ask_for(Edited, "geo", geo=anchors or None, site=site)
     _report(reply, as_json, f"The site's fixes {'no longer' if off else 'now'} have latitude and longitude.")

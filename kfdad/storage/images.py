@@ -16,8 +16,8 @@ def check_image(image: bytes) -> None:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(image)) as opened:
             if opened.width * opened.height > MAX_IMAGE_PIXELS:
                 raise too_large
-            opened.verify()
+            opened.load()  # only this finds a JPEG that is cut short
     except Image.DecompressionBombError:
         raise too_large from None
     except (OSError, SyntaxError, ValueError, IndexError):
-        raise InputError("the plan's image is damaged; save it again") from None
+        raise InputError("the plan's image is damaged or cut short; save it again") from None

@@ -7,7 +7,7 @@ from kfdad.records import Place
 from kfdad.site import Site
 from kfdad.storage.journal import Edit
 from kfdad.storage.schema import STATEMENTS, VERSION
-from kfdad.storage.store import Entry, Store
+from kfdad.storage.store import Entry, Origin, Store
 
 _TABLES_1 = ("scans", "details", "images", "networks", "actions", "sites")
 
@@ -46,7 +46,7 @@ def _from_version_1(store: Store) -> None:
     for action, site, what in store.execute("SELECT id, site, what FROM old_actions WHERE site ORDER BY id").fetchall():
         store.execute("INSERT INTO changes (id, site, what, turn) VALUES (?1, ?2, ?3, ?1)", action, site, what)
         edit = Edit(action, site)
-        _replay_scans(store, edit, imported=what == "the import")
+        _replay_scans(store, edit, Origin.IMPORTED if what == "the import" else Origin.RECORDED)
         for (text,) in store.execute("SELECT json FROM old_details WHERE added = ? ORDER BY rowid", action).fetchall():
             store.describe(edit, Site.from_dict(json.loads(text)))
         for floor, image in store.execute("SELECT floor, image FROM old_images WHERE added = ? ORDER BY rowid", action):
@@ -56,11 +56,11 @@ def _from_version_1(store: Store) -> None:
         store.execute(f"DROP TABLE old_{table}")
 
 
-def _replay_scans(store: Store, edit: Edit, imported: bool) -> None:
+def _replay_scans(store: Store, edit: Edit, first_origin: Origin) -> None:
     added = "SELECT digest, heard, visit, time, device, x, y, floor, room FROM old_scans WHERE added = ? ORDER BY rowid"
     for key, heard, visit, time, device, *place in store.execute(added, edit.change):
         earlier, content = store.entry(edit.site, key), store.keep(heard.encode())
-        origin = earlier.imported if earlier else imported
+        origin = earlier.origin if earlier else first_origin
         store.put(edit, Entry(key, content, len(heard), visit, time, device, origin, Place(*place)))
         store.count_added(edit, earlier is None)
     removed = "SELECT digest FROM old_scans WHERE removed = ?1 EXCEPT SELECT digest FROM old_scans WHERE added = ?1"

@@ -21,9 +21,9 @@ STATEMENTS = [
     "CREATE TABLE contents (id INTEGER PRIMARY KEY, hash BLOB NOT NULL UNIQUE, bytes BLOB NOT NULL)",
     # The content is a scan log's line with no visit or place, and the key a hash of its time and levels.
     f"""CREATE TABLE scans ({_WRITE}, visit INTEGER, time REAL, device TEXT, size INTEGER,
-        x REAL, y REAL, floor TEXT, room TEXT, imported INTEGER)""",
+        x REAL, y REAL, floor TEXT, room TEXT, origin INTEGER)""",
     # It holds every column, so that SQLite's own check covers the labels too.
-    """CREATE INDEX scans_in_order ON scans (site, visit, time, key, content, device, size, x, y, floor, room, imported,
+    """CREATE INDEX scans_in_order ON scans (site, visit, time, key, content, device, size, x, y, floor, room, origin,
         current) WHERE current""",
     f"CREATE TABLE details ({_WRITE})",
     f"CREATE TABLE images ({_WRITE})",

@@ -6,6 +6,7 @@ Call each method within `transaction()`, and `finish()` after writing.
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
+from enum import IntEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,10 +18,16 @@ from kfdad.storage.journal import Edit, Journal
 from kfdad.storage.learned import learned_json, parse_learned
 from kfdad.storage.scanlog import scan_line
 
-ENTRY_COLUMNS = "key, content, size, visit, time, device, imported, x, y, floor, room"
+ENTRY_COLUMNS = "key, content, size, visit, time, device, origin, x, y, floor, room"
 # Keys among a site's details that are no part of a `Site`.
 _ERA, _IMPORTED = '["era"]', '["imported"]'
 _NAME = '["name"]'
+
+
+class Origin(IntEnum):
+    RECORDED = 0
+    IMPORTED = 1
+    CLICKED = 2  # recorded at a click on a plan, so its metres are only as good as the plan's scale
 
 
 class Entry(NamedTuple):
@@ -32,7 +39,7 @@ class Entry(NamedTuple):
     visit: int
     time: float
     device: str | None
-    imported: bool
+    origin: int  # an Origin
     place: Place
 
 
@@ -119,6 +126,10 @@ class Store(Journal):
     def images(self, site: int, floor: str | None = None) -> dict[str, bytes]:
         return self._values("images", site, floor)
 
+    def image_ids(self, site: int) -> dict[str, int]:
+        """For each floor, a number that changes with its image."""
+        return dict(self.execute("SELECT key, id FROM images WHERE site = ? AND current", site))
+
     def set_image(self, edit: Edit, floor: str, image: bytes | None) -> None:
         self._write("images", edit, self.images(edit.site, floor), {floor: image} if image else {})
 
@@ -156,15 +167,13 @@ class Store(Journal):
 
     # Scans
 
-    def entry_for(self, scan: Scan, visit: int, imported: bool) -> Entry:
+    def entry_for(self, scan: Scan, visit: int, origin: Origin) -> Entry:
         """Keeps the readings, which belong to no site until the entry is put in one."""
         assert scan.place
         heard = scan_line(scan._replace(place=None, visit=None)).encode()
         levels = sorted((reading.bssid, float(reading.dbm)) for reading in scan.readings)  # -61 is -61.0
         key = hashlib.blake2b(repr((scan.time, levels)).encode(), digest_size=16).digest()
-        return Entry(
-            key, self.keep(heard), len(heard), visit, scan.time, scan.device, imported, scan.place.on_a_floor()
-        )
+        return Entry(key, self.keep(heard), len(heard), visit, scan.time, scan.device, origin, scan.place.on_a_floor())
 
     def put(self, edit: Edit, entry: Entry) -> None:
         self.execute(
@@ -206,6 +215,19 @@ class Store(Journal):
         columns = "x, y, floor, room" if points else "NULL, NULL, floor, room"
         query = f"SELECT {columns}, count(*) FROM scans WHERE site = ? AND current GROUP BY 3, 1, 2, 4"
         return {Place._make(place): scans for *place, scans in self.execute(query, site)}
+
+    def floors(self, site: int) -> list[str]:
+        """Those that have points."""
+        rows = self.execute("SELECT DISTINCT floor FROM scans WHERE site = ? AND current AND x NOT NULL", site)
+        return [floor for (floor,) in rows]
+
+    def points(self, site: int) -> Iterable[tuple[Any, ...]]:
+        """The fields of `protocol.Point`."""
+        return self.execute(
+            "SELECT floor, x, y, count(*), max(origin != ?) FROM scans"
+            " WHERE site = ? AND current AND x NOT NULL GROUP BY 1, 2, 3",
+            *(Origin.CLICKED, site),
+        )
 
     def visits(self, site: int) -> Iterable[tuple[Any, ...]]:
         """The fields of `protocol.Visit`."""

@@ -3,12 +3,14 @@
 The address carries a token, and shows in the process list, so the token works once, and only
 for this user's own processes. The page trades it for a key that it sends in a header. A cookie
 would not do, because browsers send those to every port of the host, and so to other users' servers.
+The browser keeps the key for this host and port alone, so that it can come back.
 """
 
 import os
 import secrets
 import socket
 import sys
+import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -46,6 +48,7 @@ class Guard:
     def __init__(self, host: str) -> None:
         self._host = host
         self.token: str | None = secrets.token_urlsafe(24)
+        self.admitted_s = time.monotonic()  # when a request last was
         self._key = secrets.token_urlsafe(32)
 
     def protect(self, app: web.Application) -> None:
@@ -57,6 +60,7 @@ class Guard:
                 raise web.HTTPForbidden(text="This page answers only at the address that `kfdad map` printed.")
             if request.path.startswith("/api/") and not _same(request.headers.get(KEY_HEADER, ""), self._key):
                 raise web.HTTPForbidden(text="This tab has no access. Run `kfdad map` again.")
+            self.admitted_s = time.monotonic()
             return await handler(request)
 
         async def add_headers(request: web.Request, response: web.StreamResponse) -> None:

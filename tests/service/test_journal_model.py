@@ -20,6 +20,7 @@ from kfdad.storage import journal
 from kfdad.storage.recovery import open_store
 from kfdad.storage.scanlog import encoded
 from kfdad.storage.sitefile import SiteFile, write_site
+from kfdad.storage.store import Origin
 
 ROOMS = ("hall", "den", "attic")
 
@@ -159,7 +160,7 @@ def test_interleaved_changes_and_a_short_history_agree_with_the_model(folder, mo
             if step == "scan":
                 recording = recording if recording and recording.change in undoable else store.begin(1, "a recording")
                 scan = laptop.scan(FLAT.at(3, 3))._replace(place=Place(room=new))
-                store.put(recording, store.entry_for(scan, recording.change, False))
+                store.put(recording, store.entry_for(scan, recording.change, Origin.RECORDED))
                 store.finish(recording)
                 model.write(recording.change, {scan.time: new})
                 heard[scan.time] = scan.levels()

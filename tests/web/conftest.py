@@ -32,7 +32,7 @@ def page(request):
         pytest.skip("needs Chromium on PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
-        page, faults = browser.new_page(viewport={"width": 1200, "height": 720}), []
+        page, faults = browser.new_context(viewport={"width": 1200, "height": 720}).new_page(), []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog.message))
         page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))

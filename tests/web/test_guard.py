@@ -29,7 +29,7 @@ def test_the_token_works_once_and_is_no_key(address):
         assert post(address, "/session", wrong)[0] == 403
     key = json.loads(post(address, "/session", address.fragment)[1])["key"]
     assert post(address, "/session", address.fragment)[0] == 403
-    for op in ("list", "points", "health", "positions", "image", "plan", "learn", "undo", "remove", "turn"):
+    for op in ("list", "points", "health", "live", "image", "plan", "learn", "undo", "remove", "turn"):
         assert post(address, f"/api/{op}")[0] == post(address, f"/api/{op}", address.fragment)[0] == 403
     assert "kitchen" in post(address, "/api/list", key)[1]
 
@@ -51,6 +51,15 @@ def test_another_origin_or_host_is_refused_even_with_the_key(address):
         assert post(address, "/api/list", key, **headers)[0] == 403
     assert post(address, "/api/forget", key, b'{"site": "home"}')[0] == 403
     assert post(address, "/api/list", key, b"[")[0] == 400
+
+
+def test_fixes_and_changes_are_pushed(address):
+    key = json.loads(post(address, "/session", address.fragment)[1])["key"]
+    connection = http.client.HTTPConnection(address.netloc, timeout=30)
+    connection.request("POST", "/api/live", b"{}", {KEY_HEADER: key})
+    kinds = (json.loads(line)["type"] for line in connection.getresponse() if line.strip())
+    assert "fix" in kinds and "surveys" in kinds
+    connection.close()
 
 
 def test_an_oversized_plan_is_refused_before_it_is_read(address):

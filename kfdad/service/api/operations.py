@@ -1,7 +1,9 @@
 """Every request that the control socket takes: its handler, the right that it needs, its body, and who may send it."""
 
 import asyncio
+import contextlib
 import math
+import os
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -37,11 +39,12 @@ from kfdad.service.loop import Loop, next_scan
 from kfdad.service.surveys import corrections, details, health, history, importing, linking, queries, sites
 from kfdad.service.surveys.lessons import Loaded
 from kfdad.service.surveys.library import Library
-from kfdad.service.surveys.recording import Recording, count_routers
+from kfdad.service.surveys.recording import Back, Recording, count_routers
 from kfdad.service.surveys.request import Request
-from kfdad.storage.store import Store
+from kfdad.storage.store import Origin, Store
 
 T = TypeVar("T")
+_HEARTBEAT_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -144,6 +147,24 @@ async def _settle(call: Call) -> Done:
     return Done()
 
 
+async def _follow(call: Call) -> Done:
+    """Tells of each change for as long as the client stays, and meanwhile that the daemon is alive."""
+    library = call.library
+
+    async def tell() -> None:
+        while True:
+            version = library.version
+            call.client.write_json(
+                {"type": "surveys", "version": f"{os.getpid()} {version}", "training": library.training}
+            )
+            await call.client.writer.drain()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(library.next_version(version), _HEARTBEAT_S)
+
+    await call.client.until_gone(tell())
+    return Done()
+
+
 async def _health(call: Call) -> Health:
     call.loop.send(LessonWanted())
     return await health.health(call.library)
@@ -207,11 +228,12 @@ async def _forget(call: Call) -> Edited:
 async def _record(call: Call, walking: bool) -> Recorded:
     request, client, library = call.request, call.client, call.library
     place = fields.place(request.get("place"))
-    recording = Recording(call.loop, library, request.site, client.write_json)
+    origin = Origin.CLICKED if request.get("clicked") else Origin.RECORDED
+    recording = Recording(call.loop, library, request.site, client.write_json, origin)
 
-    async def next_turn() -> Place | None:
+    async def next_turn() -> Place | Back | None:
         turn = await client.read_json(None)
-        return _on_plan(fields.place(turn)) if turn else None
+        return None if not turn else Back() if turn.get("back") else _on_plan(fields.place(turn))
 
     if call.parts.recording.locked():
         raise KfdadError("another recording is running; wait for it to end")
@@ -257,9 +279,10 @@ OPERATIONS = {
     "probe": Operation(_probe, READ),
     "card": Operation(_card, READ),
     "places": Operation(_places, READ),
-    "why": Operation(_why),
+    "why": Operation(_why, page=True),
     "settle": Operation(_settle),
     "health": Operation(_health, page=True),
+    "follow": Operation(_follow),
     "examine": Operation(_examine),
     "dismiss": Operation(_dismiss),
     "networks": Operation(_networks),
@@ -277,11 +300,13 @@ OPERATIONS = {
     "forget": Operation(_forget),
     "remove": Operation(_changing(corrections.remove), page=True),
     "move": Operation(_changing(corrections.move), page=True),
-    "rename": Operation(_changing(corrections.rename)),
+    "rename": Operation(_changing(corrections.rename), page=True),
     "rename_floor": Operation(_changing(corrections.rename_floor)),
     "ignore": Operation(_changing(details.ignore)),
     "reset": Operation(_changing(details.reset)),
     "geo": Operation(_changing(details.set_geo), page=True),
     "outline": Operation(_changing(details.set_outline), page=True),
+    "scale": Operation(_changing(details.scale), page=True),
+    "fit": Operation(_changing(details.set_plan), page=True),
     "plan": Operation(_changing(details.set_plan), body=Body.UPLOAD, page=True),
 }

@@ -1,6 +1,8 @@
 """Requests that remove, move and rename what was surveyed. Each is one change."""
 
+import math
 from collections.abc import Callable
+from functools import cache
 
 from kfdad import fields
 from kfdad.errors import InputError
@@ -10,7 +12,7 @@ from kfdad.records import Place
 from kfdad.service.surveys import sites
 from kfdad.service.surveys.request import Request
 from kfdad.service.surveys.selection import Selection
-from kfdad.site import Outline
+from kfdad.site import Outline, Site
 from kfdad.storage.journal import Edit
 from kfdad.storage.store import Store
 from kfdad.words import counted
@@ -62,14 +64,32 @@ def remove(store: Store, request: Request) -> Edited:
     return sites.finished(store, edit, count)
 
 
+def _room_at(point: Place, details: Site, surveyed: list[Place]) -> str | None:
+    """For a point that had a room and has been moved: none where drawings decide, and otherwise the nearest point's."""
+    if details.with_room(point._replace(room=None)).room or any(
+        same(each.room, point.room) for each in details.outlines
+    ):
+        return None
+    near = [
+        (math.hypot(x - (point.x or 0), y - (point.y or 0)), room)
+        for x, y, floor, room in surveyed
+        if room and floor == point.floor and x is not None and y is not None
+    ]
+    return min(near)[1] if near else point.room
+
+
 def move(store: Store, request: Request) -> Edited:
     """Give scans whatever `to` has of a point, a floor and a room."""
     selection = Selection.parsed(request.get("where"))
     site = _site_holding(store, request, selection)
     to = sites.spellings(store, site).of(fields.place(request.get("to")))
 
+    details, surveyed = store.details(site), list(store.places(site)) if to.room is None else []
+
+    @cache
     def moved(place: Place) -> Place:
-        return Place._make(old if new is None else new for old, new in zip(place, to, strict=True)).on_a_floor()
+        there = Place._make(old if new is None else new for old, new in zip(place, to, strict=True)).on_a_floor()
+        return there._replace(room=_room_at(there, details, surveyed)) if there.room and not to.room else there
 
     edit = store.begin(site, f"moving the scans {selection} to {to.room or f'{to.x:g},{to.y:g}'}")
     return sites.finished(store, edit, _relabel(store, edit, selection, moved))
@@ -84,7 +104,8 @@ def _spelled_beside(store: Store, site: int, old: Place, new: Place) -> Place:
 def rename(store: Store, request: Request) -> Edited:
     """A room if there is one of that name, and otherwise a site."""
     old, new = request.name("old"), request.name("new")
-    if site := _only_site(store, request, lambda site: _holds(store, site, Selection(room=old))):
+    has_room = not request.get("is_site")
+    if site := _only_site(store, request, lambda site: has_room and _holds(store, site, Selection(room=old))):
         return _rename_room(store, site, old, new)
     names = store.names()
     if (site := sites.named(names, old)) is None:

@@ -1,16 +1,19 @@
 """Requests that change what is said about a site: its networks, plans, drawn rooms and place on Earth."""
 
+import time
+
 from kfdad import fields
-from kfdad.errors import InputError
-from kfdad.names import same
+from kfdad.errors import DoubtError, InputError
+from kfdad.geo import Anchor, GeoReference
 from kfdad.positioning.upkeep.memory import Learned
 from kfdad.protocol import Edited
 from kfdad.records import Place
 from kfdad.service.surveys import sites
 from kfdad.service.surveys.request import Request
-from kfdad.site import Site, image_type, parse_geo, parse_outline, parse_plan
+from kfdad.site import Outline, Plan, Site, image_type, parse_geo, parse_outline, parse_plan
 from kfdad.storage.journal import Edit
-from kfdad.storage.store import Store
+from kfdad.storage.store import Origin, Store
+from kfdad.words import counted
 
 
 def _begin(store: Store, request: Request, what: str, create: bool = False) -> tuple[Edit, Site]:
@@ -58,12 +61,9 @@ def reset(store: Store, request: Request) -> Edited:
 
 def set_geo(store: Store, request: Request) -> Edited:
     geo = parse_geo(request.get("geo"))
-    what = (
-        f"placing the site at {geo.first.latitude:.5f}, {geo.first.longitude:.5f}"
-        if geo
-        else "removing the geo-reference"
-    )
-    edit, details = _begin(store, request, what)
+    if geo and request.get("careful") and (doubt := geo.doubt(time.localtime().tm_gmtoff / 3600)):
+        raise DoubtError(doubt)
+    edit, details = _begin(store, request, f"placing the site at {geo}" if geo else "removing the geo-reference")
     details.geo = geo
     return _end(store, edit, details)
 
@@ -74,13 +74,48 @@ def _as_spelled(store: Store, edit: Edit, floor: str, room: str | None = None) -
 
 
 def set_outline(store: Store, request: Request) -> Edited:
-    """Draw a room, or with no corners erase it."""
-    floor, room, drawing = request.name("floor"), request.name("room"), request.get("corners")
-    edit, details = _begin(store, request, f"{'drawing' if drawing else 'erasing'} the room {room} on floor {floor}")
-    floor, room = _as_spelled(store, edit, floor, room)
-    details.outlines = [each for each in details.outlines if not (same(each.floor, floor) and same(each.room, room))]
-    if drawing:
-        details.outlines.append(parse_outline(request.arguments)._replace(floor=floor, room=room))
+    """Draw an outline, or erase it. A room may have several."""
+    outline, erasing = parse_outline(request.arguments), request.get("erase")
+    what = f"{'erasing' if erasing else 'drawing'} the room {outline.room} on floor {outline.floor}"
+    edit, details = _begin(store, request, what)
+    outline = Outline(*_as_spelled(store, edit, outline.floor, outline.room), outline.corners)
+    details.outlines = [each for each in details.outlines if each._replace(room=outline.room) != outline]
+    details.outlines += [] if erasing else [outline]
+    return _end(store, edit, details)
+
+
+def scale(store: Store, request: Request) -> Edited:
+    """Stretch a floor's plan, with whatever was clicked on it; with `all`, its other points too."""
+    floor, about = request.name("floor"), fields.mapping(request.get("about"), "about")
+    x0, y0 = fields.coordinate(about.get("x"), "x"), fields.coordinate(about.get("y"), "y")
+    stretch = fields.number(request.get("stretch"), "the change of scale", 1e-5, 1e5)
+
+    def stretched(x: float, y: float) -> tuple[float, float]:
+        return fields.coordinate(round(x0 + (x - x0) * stretch, 2), "x"), fields.coordinate(
+            round(y0 + (y - y0) * stretch, 2), "y"
+        )
+
+    edit, details = _begin(store, request, "")
+    if (plan := details.plans.get(floor)) is None:
+        raise InputError("that floor has no plan")
+    details.plans[floor] = Plan(*stretched(plan.x, plan.y), plan.width_m * stretch, plan.turn_deg)
+    details.outlines = [
+        each._replace(corners=[stretched(*corner) for corner in each.corners]) if each.floor == floor else each
+        for each in details.outlines
+    ]
+    moved = stayed = 0
+    for entry in store.entries(edit.site):
+        x, y, its_floor, room = entry.place
+        if x is None or y is None:
+            continue
+        if its_floor == floor and (request.get("all") or entry.origin == Origin.CLICKED):
+            store.put(edit, entry._replace(place=Place(*stretched(x, y), floor, room)))
+            moved += 1
+        else:
+            stayed += 1
+    if details.geo and not stayed:  # it is the whole site's
+        details.geo = GeoReference(*(Anchor(*stretched(each.x, each.y), *each[2:]) for each in details.geo))
+    store.reword(edit, f"scaling floor {floor} to {plan.width_m * stretch:.1f} m wide, with {counted(moved, 'scan')}")
     return _end(store, edit, details)
 
 

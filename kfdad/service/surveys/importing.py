@@ -15,7 +15,7 @@ from kfdad.service.surveys.request import Request
 from kfdad.site import Site
 from kfdad.storage.offer import Offer
 from kfdad.storage.sitefile import SiteFile
-from kfdad.storage.store import Entry, Store
+from kfdad.storage.store import Entry, Origin, Store
 from kfdad.words import counted
 
 _MAX_CONFLICTS = 10
@@ -60,7 +60,9 @@ class _Import:
             if len(self._bssids) > MAX_ACCESS_POINTS:
                 raise InputError(f"the import has over {MAX_ACCESS_POINTS:,} access points; split it into sites")
             self._counts["offered"] += 1
-            yield sites.check_size(self._store.entry_for(scan, visits.setdefault(scan.visit, len(visits)), True))
+            yield sites.check_size(
+                self._store.entry_for(scan, visits.setdefault(scan.visit, len(visits)), Origin.IMPORTED)
+            )
 
     def _choose_site(self) -> int | None:
         """A replacement takes things away, so it never goes by sound alone to a site that has another name."""
@@ -110,7 +112,7 @@ class _Import:
             if stored is None:
                 store.put(self._edit, entry)
                 self._counts["added"] += 1
-            elif self._replacing and stored != (entry := entry._replace(imported=stored.imported)):
+            elif self._replacing and stored != (entry := entry._replace(origin=stored.origin)):
                 store.put(self._edit, entry)
                 self._counts["updated"] += 1
             elif entry.place != stored.place and entry.place != self._before.with_room(stored.place):
@@ -126,8 +128,8 @@ class _Import:
             if entry.key in self._offer:
                 continue
             if not self._replacing:
-                counts["lacking"] += bool(entry.imported)
-            elif entry.imported:
+                counts["lacking"] += entry.origin == Origin.IMPORTED
+            elif entry.origin == Origin.IMPORTED:
                 store.remove(self._edit, entry.key)
                 counts["removed"] += 1
             else:

@@ -37,6 +37,8 @@ class Library:
         self.trouble: str | None = None  # with the state directory
         self._revisions: list[Revision] = []
         self._loaded: list[Loaded] = []
+        self.version = 0  # grows with each change of a survey or a model
+        self._announced = asyncio.Event()
         running = asyncio.get_running_loop()
         self.keeper = Keeper(state_dir, lambda: running.call_soon_threadsafe(self.changed))
         self._changed, self._settled, self._read = asyncio.Event(), asyncio.Event(), asyncio.Event()
@@ -63,6 +65,14 @@ class Library:
     async def settled(self) -> None:
         """Wait until the models, and the store's copy, reflect every change so far."""
         await self._settled.wait()
+
+    @property
+    def training(self) -> bool:
+        return not self._settled.is_set()
+
+    async def next_version(self, version: int) -> None:
+        if version == self.version:
+            await self._announced.wait()
 
     async def run(self) -> None:
         while True:
@@ -154,6 +164,9 @@ class Library:
     def _use(self, loaded: list[Loaded]) -> None:
         self._loaded = sorted(loaded, key=lambda each: each.group)
         if_none = Reason.UNTRAINED if self.failures or self.trouble else Reason.NO_SURVEY
+        self.version += 1
+        self._announced.set()
+        self._announced = asyncio.Event()
         self._loop.send(SitesSet([each.site for each in self._loaded], if_none if self._settled.is_set() else None))
 
     # Models whose surveys were lost to damage serve until those are back

@@ -14,18 +14,28 @@ from kfdad.storage.store import Store
 
 
 def list_sites(store: Store, request: Request) -> Listing:
-    return Listing(
-        [_listed(store, site) for site in ([sites.find(store, request.site)] if request.site else store.names())]
-    )
+    chosen = [sites.find(store, request.site)] if request.site else store.names()
+    return Listing([_listed(store, site, request.get("visits") is not False) for site in chosen])
 
 
-def _listed(store: Store, site: int) -> SiteListing:
-    details = store.details(site)
-    visits = [Visit(*row) for row in store.visits(site)]
+def _listed(store: Store, site: int, with_visits: bool) -> SiteListing:
+    details, visits = store.details(site), [Visit(*row) for row in store.visits(site)] if with_visits else []
+    floors = {*store.floors(site), *(each.floor for each in details.names())}
     if details.outlines:
         visits = [_with_drawn_room(visit, details) for visit in visits]
-    drawings = details.geo, details.plans, details.outlines, details.ignored, details.ignored_names
-    return SiteListing(site, str(details.name), store.revision(site), *drawings, _rooms(store, site, details), visits)
+    return SiteListing(
+        *(
+            site,
+            str(details.name),
+            store.revision(site),
+            details.geo and list(details.geo),
+            details.plans,
+            store.image_ids(site),
+        ),
+        *(details.outlines, details.ignored, details.ignored_names, _rooms(store, site, details)),
+        sorted(filter(None, floors)),
+        visits,
+    )
 
 
 def _with_drawn_room(visit: Visit, details: Site) -> Visit:
@@ -43,11 +53,7 @@ def _rooms(store: Store, site: int, details: Site) -> list[Room]:
 
 
 def list_points(store: Store, request: Request) -> Points:
-    scans: Counter[tuple[str, float, float]] = Counter()
-    for (x, y, floor, _), count in store.places(sites.find(store, request.site)).items():
-        if x is not None and y is not None and floor:
-            scans[floor, x, y] += count
-    return Points([Point(*point, count) for point, count in scans.items()])
+    return Points([Point(*row) for row in store.points(sites.find(store, request.site))])
 
 
 def get_image(store: Store, request: Request) -> Download:

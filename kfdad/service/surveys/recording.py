@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from statistics import fmean, pvariance
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from kfdad.service.loop import Feed, Loop, next_scan
 from kfdad.service.surveys import linking, sites
 from kfdad.service.surveys.library import Library
 from kfdad.storage.journal import Edit
-from kfdad.storage.store import Store
+from kfdad.storage.store import Origin, Store
 from kfdad.words import counted
 
 MAX_SCANS = 24
@@ -33,6 +33,16 @@ _MAX_REPEATS = 4
 _FEW_ROUTERS = 3
 
 Tell = Callable[[dict[str, Any]], None]
+
+
+class Back:
+    """Takes back a walk's last click."""
+
+
+class _Turn(NamedTuple):
+    time: float
+    place: Place
+    leg: list[Scan]  # that led here
 
 
 def count_routers(scan: Scan) -> int:
@@ -64,8 +74,11 @@ def place_along(scans: list[Scan], start: tuple[float, Place], end: tuple[float,
 class Recording:
     """One visit. It is one change in the store, begun with its first scan."""
 
-    def __init__(self, loop: Loop, library: Library, site_name: str | None, tell: Tell) -> None:
+    def __init__(
+        self, loop: Loop, library: Library, site_name: str | None, tell: Tell, origin: Origin = Origin.RECORDED
+    ) -> None:
         self._loop, self._library, self._site_name, self._tell = loop, library, site_name, tell
+        self._origin = origin
         self._transact = library.keeper.transact
         self._unix_offset_s = time.time() - boot_time_s()
         self._last: Scan | None = None
@@ -131,13 +144,13 @@ class Recording:
         """Unix time that runs on evenly, even if the system's clock is stepped."""
         return round(boot_time_s() + self._unix_offset_s, 3)
 
-    async def walk(self, start: Place, next_turn: Callable[[], Awaitable[Place | None]]) -> None:
+    async def walk(self, start: Place, next_turn: Callable[[], Awaitable[Place | Back | None]]) -> None:
         """A scan is stored at the click that ends its leg, since only then is its place known."""
-        last = (begun := self._now()), start
+        turns = [_Turn(self._now(), start, [])]
         waiting: list[Scan] = []
         collector = asyncio.create_task(self._collect(waiting))
         try:
-            while last[0] - begun < MAX_WALK_S:
+            while turns[-1].time - turns[0].time < MAX_WALK_S:
                 click = asyncio.ensure_future(next_turn())
                 await asyncio.wait([click, collector], timeout=MAX_LEG_S, return_when=asyncio.FIRST_COMPLETED)
                 if not click.done():
@@ -145,14 +158,31 @@ class Recording:
                     if collector.done():
                         collector.result()
                     raise InputError(f"the walk ended after {MAX_LEG_S:.0f} s with no click; earlier legs are kept")
-                if (place := click.result()) is None:
+                if (given := click.result()) is None:
                     return
-                place = start._replace(x=place.x, y=place.y)
-                leg, waiting[:] = place_along(waiting, last, (self._now(), place)), []
-                last = self._now(), place
-                await self._store(leg, None)
+                if isinstance(given, Place):
+                    end = self._now(), start._replace(x=given.x, y=given.y)
+                    turns.append(_Turn(*end, place_along(waiting, turns[-1][:2], end)))
+                    waiting.clear()
+                    await self._store(turns[-1].leg, None)
+                elif len(turns) > 1:  # its scans wait for the next click
+                    waiting[:0] = leg = turns.pop().leg
+                    await self._unstore(leg)
         finally:
             collector.cancel()
+
+    async def _unstore(self, scans: list[Scan]) -> None:
+        def remove(store: Store) -> None:
+            edit = self._begun_in(store)
+            for scan in scans:
+                store.remove(edit, store.entry_for(scan, self._visit, self._origin).key)
+            store.count_added(edit, -len(scans))
+            store.finish(edit)
+
+        if scans and self.edit:
+            await self._transact(remove)
+            self.stored -= len(scans)
+        await self._store([], None)
 
     async def _collect(self, scans: list[Scan]) -> None:
         with self._loop.recording() as feed:
@@ -218,7 +248,7 @@ class Recording:
         edit, news = (self._begun_in(store), []) if self.edit else self._begin(store, scans[0], travellers)
         spellings, added = sites.spellings(store, edit.site), 0
         for scan in scans:
-            entry = store.entry_for(scan, self._visit, imported=False)
+            entry = store.entry_for(scan, self._visit, self._origin)
             if not store.entry(edit.site, entry.key):
                 store.put(edit, entry._replace(place=spellings.of(entry.place)))
                 added += 1

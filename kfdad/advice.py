@@ -1,12 +1,12 @@
-"""Words for a site's health: what `learn` ends with, and what `doctor` says of each site."""
+"""Words for a site's health: what `learn` ends with, and what `doctor` and the map say of each site."""
 
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from kfdad.cli.output import misplaced_sentence
 from kfdad.names import same
 from kfdad.protocol import MIN_SCANS, Health, Network, SiteHealth
+from kfdad.reports import Misplaced
 from kfdad.words import counted, when
 
 # A Sørensen distance between two rooms that is hardly more than a spot's from itself on another day.
@@ -28,6 +28,12 @@ class Finding(NamedTuple):
 def _some(items: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(items))
     return "; ".join(distinct[:_SHOWN]) + (f" and {len(distinct) - _SHOWN} more" if len(distinct) > _SHOWN else "")
+
+
+def misplaced_sentence(point: Misplaced) -> str:
+    return "the point {x:g},{y:g} on floor {floor}, which sounds like {like_x:.1f},{like_y:.1f}".format(
+        **point._asdict()
+    )
 
 
 def warnings_after_learning(room: str | None, scans: int, health: SiteHealth) -> Iterator[str]:
