@@ -2,8 +2,7 @@
 
 import json
 import sys
-import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,44 +20,40 @@ from kfdad.cli.output import (
     say_table,
     yes_option,
 )
+from kfdad.cli.reading import SURVEY, opened, reading_options
 from kfdad.errors import InputError
+from kfdad.names import Spellings
 from kfdad.records import Scan
+from kfdad.site import Site
 from kfdad.words import counted
 
 if TYPE_CHECKING:
-    from kfdad.storage.sitefile import SiteFile
+    from kfdad.importers import Options
 
 
-def _site_file(path: Path) -> "SiteFile | None":
-    from kfdad.storage.sitefile import SiteFile
+class _Files:
+    """Surveys and tests of one building, which all get the first one's metres and spellings."""
 
-    # A pipe can be read only once, and a zip cannot come through one.
-    return SiteFile(path, str(path)) if path.is_file() and zipfile.is_zipfile(path) else None
+    def __init__(self, options: "Options") -> None:
+        self._options, self._spellings = options, Spellings()
+        self.site = Site()
 
-
-def _read_placed(path: Path) -> Iterator[Scan]:
-    """From a scan log or a site file."""
-    from kfdad.storage.scanlog import read_log
-
-    if source := _site_file(path):
-        for scan in source.site.with_rooms(source.scans()):
-            yield scan._replace(
-                readings=tuple(each for each in scan.readings if not source.site.ignores(each.bssid, each.ssid))
-            )
-    else:
-        yield from read_log(path, survey=True)
-
-
-def _read_surveys(paths: Sequence[Path]) -> Iterator[Scan]:
-    from kfdad.positioning.training.survey import with_visits
-
-    for number, path in enumerate(paths):
-        usable = False
-        for scan in with_visits(progress(f"Reading {path.name}", "scans", iterable=_read_placed(path))):
-            usable = usable or bool(scan.place and scan.readings)
-            yield scan._replace(visit=f"{number} {scan.visit}")  # two files may each have a visit "v1"
-        if not usable:
-            raise InputError(f"{path}: the survey is empty: none of its scans has both a place and an access point")
+    def scans(self, *paths: Path) -> Iterator[Scan]:
+        for number, path in enumerate(paths):
+            with opened(path, self._options) as reading:
+                source = reading.imported.site
+                self.site.name, self.site.geo = self.site.name or source.name, self.site.geo or source.geo
+                for scan in source.with_rooms(reading):
+                    place = scan.place and self._spellings.of(self.site.in_own_metres(scan.place, source))
+                    if source.ignored or source.ignored_names:
+                        scan = scan._replace(
+                            readings=tuple(r for r in scan.readings if not source.ignores(r.bssid, r.ssid))
+                        )
+                    yield scan._replace(place=place, visit=f"{number} {scan.visit}")  # two files may each have a "v1"
+            if reading.imported.notes:
+                reading.say_contents(err=True)
+            if not reading.placed:
+                raise InputError(f"{path}: {reading.lack_of_places() or 'it has no scans'}")
 
 
 @click.command()
@@ -97,16 +92,23 @@ def record(
 
 
 @click.command()
-@click.argument("surveys", metavar="SURVEY...", nargs=-1, required=True, type=EXISTING_FILE)
+@click.argument("surveys", metavar="SURVEY...", nargs=-1, required=True, type=SURVEY)
 @click.option("--output", "-o", metavar="MODEL", required=True, type=NEW_FILE, help="The model file to write.")
 @click.option("--site", help="The name that fixes will carry; by default the model file's.")
 @click.option("--preset", type=click.Choice(["default", "paper"]), help="`paper` makes the paper's own choices.")
 @click.option("--config", type=EXISTING_FILE, help="Take the method's settings from this file.")
+@reading_options
 @yes_option
 def train(
-    surveys: tuple[Path, ...], output: Path, site: str | None, preset: str | None, config: Path | None, yes: bool
+    surveys: tuple[Path, ...],
+    output: Path,
+    site: str | None,
+    preset: str | None,
+    config: Path | None,
+    options: "Options",
+    yes: bool,
 ) -> None:
-    """Make a model from site files, or from scan logs whose scans have places."""
+    """Make a model from surveys, in any format that `kfdad import` reads."""
     from kfdad import fields
     from kfdad.positioning.settings import PRESETS
     from kfdad.positioning.training import trainer
@@ -121,12 +123,12 @@ def train(
     guard_output(output, yes, surveys, holds_arrays)
     name = fields.name(site or output.stem, "the site's name")
     settings = read_config(config).method if config else PRESETS[preset or "default"]
-    survey = tabulate(_read_surveys(surveys), settings.cell_m, name)
+    files = _Files(options)
+    survey = tabulate(files.scans(*surveys), settings.cell_m, name)
     with progress("Tuning", "rounds", trainer.ROUNDS) as bar:
         trained = trainer.train(survey, settings, bar.update)
     model, [findings] = trained.model, findings_for_sites(trained)
-    if len(surveys) == 1 and (site_file := _site_file(surveys[0])):
-        model = replace(model, sites=(model.sites[0]._replace(geo=site_file.site.geo),))
+    model = replace(model, sites=(model.sites[0]._replace(geo=files.site.geo),))
     save_model(output, ModelFile(model, "", [findings]))
     sizes = (len(survey.visit), "distinct scan"), (len(model.places.room), "place"), (len(model.bssids), "access point")
     say(f"Wrote {output}: {', '.join(counted(*size) for size in sizes)}.", err=True)
@@ -149,23 +151,24 @@ def locate(log: Path, models: tuple[Path, ...], no_track: bool) -> None:
     from kfdad.positioning.tracking.matcher import BATCH_CACHE_BYTES
     from kfdad.positioning.tracking.tracker import Tracker
     from kfdad.storage.modelfile import load_model
-    from kfdad.storage.scanlog import read_log
+    from kfdad.storage.scanlog import read_stream
 
     tracker = Tracker(*(load_model(each).model for each in models), cache_bytes=BATCH_CACHE_BYTES)
-    scans = read_log(log, survey=no_track)
+    scans = read_stream(log, survey=no_track)
     for scan in scans if sys.stdout.isatty() else progress("Locating", "scans", iterable=scans):
         fix = tracker.judge_alone(scan) if no_track else tracker.step(scan)
         print(json.dumps(fix.to_dict()), flush=not log.is_file())
 
 
 @click.command()
-@click.argument("survey", type=EXISTING_FILE)
-@click.option("--test", type=EXISTING_FILE, metavar="LOG", help="Scans with places. By default, visits are held out.")
+@click.argument("survey", type=SURVEY)
+@click.option("--test", type=SURVEY, metavar="FILE", help="Scans with places. By default, visits are held out.")
 @click.option("--report", type=NEW_FILE, metavar="OUT.html", help="Also write a page with plots.")
 @click.option(
     "--config", "configs", type=EXISTING_FILE, multiple=True, help="Add a row for its method. Several files may follow."
 )
 @click.argument("more_configs", metavar="", nargs=-1, type=EXISTING_FILE)
+@reading_options
 @json_option
 @yes_option
 def evaluate(
@@ -174,12 +177,13 @@ def evaluate(
     report: Path | None,
     configs: tuple[Path, ...],
     more_configs: tuple[Path, ...],
+    options: "Options",
     as_json: bool,
     yes: bool,
 ) -> None:
     """Measure accuracy on a survey, beside k-NN and the paper's method.
 
-    SURVEY is a site file or a scan log.
+    SURVEY and the test may be in any format that `kfdad import` reads.
     """
     from kfdad.evaluation import experiment, metrics
     from kfdad.service.config import read_config
@@ -194,8 +198,9 @@ def evaluate(
     names = [each.name for each in configs]
     plain = len(set(names)) == len(names) and all(each.suffix for each in configs)
     methods = {each.name if plain else str(each.absolute()): read_config(each).method for each in configs}
-    scans = list(_read_surveys([survey]))
-    splits = [(scans, list(_read_placed(test)))] if test else experiment.held_out_splits(scans)
+    files = _Files(options)
+    scans = list(files.scans(survey))
+    splits = [(scans, list(files.scans(test)))] if test else experiment.held_out_splits(scans)
     with progress("Evaluating", "runs", len(splits) * experiment.runs_per_split(len(methods))) as bar:
         result = experiment.compare(splits, methods, bar.update)
     tested = len(result.outcomes[experiment.OURS])
@@ -211,7 +216,7 @@ def evaluate(
     if report:
         from kfdad.evaluation.report import report as render
 
-        named = (source := _site_file(survey)) and source.site.name
+        named = files.site.name
         page = render(f"{named} ({survey.name})" if named else survey.name, protocol, result, splits[0])
         with replacing(report) as file:
             file.write(page.encode(errors="replace"))

@@ -1,12 +1,15 @@
 """What every importer takes and gives."""
 
+import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
 
 from kfdad.positioning.upkeep.memory import Learned
-from kfdad.records import EARLIEST_REAL_TIME, Reading, Scan
+from kfdad.records import EARLIEST_REAL_TIME, Place, Reading, Scan
 from kfdad.site import Site
 
 _SCAN_S = 3.0
@@ -19,6 +22,10 @@ class Options:
     unheard: float | None = None
     scanner: str = "nmcli"
     day_first: bool | None = None
+    header: str | None = None
+    coordinates: Path | None = None
+    sheet: str | None = None
+    latitude: str | None = None  # x or y
 
 
 @dataclass
@@ -32,6 +39,28 @@ class Imported:
     revision: str | None = None
     skipped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    is_table: bool = False
+
+
+class Landmark(NamedTuple):
+    """Where a walker was at one time."""
+
+    time_s: float
+    x: float
+    y: float
+    floor: str | None
+
+
+def place_between(landmarks: list[Landmark], time_s: float) -> Place | None:
+    """None before the first landmark, after the last, and on the stairs."""
+    if not (landmarks and landmarks[0].time_s <= time_s <= landmarks[-1].time_s):
+        return None
+    index = bisect.bisect_left(landmarks, time_s, key=lambda landmark: landmark.time_s)
+    after = landmarks[index]
+    before = after if after.time_s == time_s else landmarks[index - 1]
+    share = (time_s - before.time_s) / (after.time_s - before.time_s or 1)
+    x, y = before.x + share * (after.x - before.x), before.y + share * (after.y - before.y)
+    return Place(round(x, 2), round(y, 2), after.floor) if before.floor == after.floor else None
 
 
 @lru_cache(maxsize=1 << 17)

@@ -1,6 +1,5 @@
 """Logs of the GetSensorData phone app: WIFI lines that share an app time are a scan, and POSI lines are landmarks."""
 
-import bisect
 import contextlib
 from datetime import datetime
 from pathlib import Path
@@ -9,9 +8,9 @@ from typing import NamedTuple
 from kfdad import fields
 from kfdad.errors import InputError
 from kfdad.geo import GeoReference
-from kfdad.importers.base import Imported
+from kfdad.importers.base import Imported, Landmark, place_between
 from kfdad.importers.cells import parse_number
-from kfdad.records import Place, Reading, Scan
+from kfdad.records import Reading, Scan
 from kfdad.storage.files import numbered_lines
 from kfdad.storage.scanlog import MAX_READINGS, each_once, parse_reading
 
@@ -46,19 +45,6 @@ def _landmark(cells: list[str]) -> _Landmark:
     return _Landmark(_number(cells[1], "the time", 0, 1e9), latitude, longitude, fields.name(cells[5], "floor"))
 
 
-def _place(time_s: float, landmarks: list[_Landmark], geo: GeoReference | None) -> Place | None:
-    """None before the first landmark, after the last, and on the stairs."""
-    if geo is None or not landmarks[0].time_s <= time_s <= landmarks[-1].time_s:
-        return None
-    index = bisect.bisect_left(landmarks, time_s, key=lambda landmark: landmark.time_s)
-    after = landmarks[index]
-    before = after if after.time_s == time_s else landmarks[index - 1]
-    share = (time_s - before.time_s) / (after.time_s - before.time_s or 1)
-    latitude = before.latitude + share * (after.latitude - before.latitude)
-    longitude = before.longitude + share * (after.longitude - before.longitude)
-    return Place(*geo.to_metres(latitude, longitude), after.floor) if before.floor == after.floor else None
-
-
 def read_getsensordata(path: Path) -> Imported:
     imported = Imported("a GetSensorData log", [])
     heard: dict[float, list[Reading]] = {}
@@ -81,8 +67,12 @@ def read_getsensordata(path: Path) -> Imported:
                 imported.skipped["lines of other sensors"] += 1
     landmarks.sort()
     geo = imported.site.geo = GeoReference.around(*landmarks[0][1:3]) if landmarks else None
+    placed = (
+        [Landmark(time_s, *geo.to_metres(north, east), floor) for time_s, north, east, floor in landmarks]
+        if geo
+        else []
+    )
     imported.scans = [
-        Scan(start_s + time_s, each_once(heard[time_s]), _place(time_s, landmarks, geo), "walk")
-        for time_s in sorted(heard)
+        Scan(start_s + each, each_once(heard[each]), place_between(placed, each), "walk") for each in sorted(heard)
     ]
     return imported

@@ -2,53 +2,59 @@
 
 import csv
 import itertools
+import math
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from kfdad import fields
 from kfdad.errors import InputError
-from kfdad.geo import GeoReference
-from kfdad.importers import cells
+from kfdad.importers import cells, degrees
 from kfdad.importers.base import Imported, Options, in_order_of_time, shared, with_made_up_times
-from kfdad.importers.header import HEADER_WITHIN_LINES, Header, find_header, plain
+from kfdad.importers.header import Header, access_point, find_header, is_other_sensor, plain
+from kfdad.importers.sheets import Sheet
+from kfdad.names import folded
 from kfdad.records import Reading, Scan
 from kfdad.storage.csvfile import from_text
-from kfdad.storage.files import numbered_lines
 from kfdad.storage.scanlog import MAX_READINGS, each_once, parse_reading
 
 _NUMERIC_ROLES = ("x", "y", "time", "dbm", "mhz", "age_s")
 _SCAN_ROLES = ("scan", "time", "date", "x", "y", "floor", "building", "room", "visit", "device")
-_NEVER_LEVELS = ("z", "alt", "altitude", "height", "heading", "orientation", "yaw", "angle")
 # A level this low, in this share of all cells, is a filler and no reading.
 _FILLER_DBM, _FILLER_SHARE = -100, 0.05
-_BUILDING_DEGREES = 0.1
+# Rows this close in time are one scan, unless an access point comes again.
+_SAME_SCAN_S = 0.5
+_WIFI = re.compile("wi-?fi|wlan|802", re.IGNORECASE)
+# Anyplace's radio maps begin so, with what they write for a network not heard. Their X is the latitude.
+_ANYPLACE = re.compile(r"#\s*NaN\s+(-\d{1,3})\b", re.IGNORECASE)
 
 Row = list[str]
 
 
-def read_table(path: Path, options: Options) -> Imported:
-    with closing(numbered_lines(path)) as lines:
-        head = list(itertools.islice(lines, HEADER_WITHIN_LINES))
-    with fields.at(path):
+def read_table(sheet: Sheet, options: Options) -> Imported:
+    head = sheet.head()
+    with fields.at(sheet.name):
         header = find_header(head, options.columns)
-    return _Table(path, header, options).read()
+    if found := next(filter(None, (_ANYPLACE.match(text) for number, text in head if number < header.line)), None):
+        options = replace(options, unheard=options.unheard or float(found[1]), latitude=options.latitude or "x")
+    return _Table(sheet, header, options).read()
 
 
 class _Table:
     """Read twice, so that only readings are held: first for the table's conventions, then for its values."""
 
-    def __init__(self, path: Path, header: Header, options: Options) -> None:
-        self._path, self._header = path, header
+    def __init__(self, sheet: Sheet, header: Header, options: Options) -> None:
+        self._sheet, self._path, self._header, self._latitude = sheet, sheet.name, header, options.latitude
+        self._skipped: Counter[str] = Counter()
         self._seen: list[Counter[str]] = [Counter() for _ in header.names]
         rows = (row for _, row in self._rows())
         while batch := list(itertools.islice(rows, 1000)):
             for seen, column in zip(self._seen, zip(*batch, strict=True), strict=True):
                 seen.update(column)
-        with fields.at(path):
+        with fields.at(sheet.name):
             numeric = [header.roles[role] for role in _NUMERIC_ROLES if role in header.roles] + header.aps
             self._mark = cells.decimal_mark(
                 {cell for column in numeric for cell in self._seen[column]}, header.delimiter
@@ -62,17 +68,21 @@ class _Table:
         self._timed = bool(self._values("time") or self._values("date"))
         clocks = [header.roles[role] for role in ("time", "date") if role in header.roles]
         self._in_days = cells.counts_days([value or 0 for column in clocks for value, _ in self._numbers(column)])
-        self._several_buildings = len(self._values("building")) > 1
+        self._has_sensors = any(map(_WIFI.match, self._values("sensor")))
 
     def read(self) -> Imported:
         header = self._header
         with fields.at(f"{self._path}:{header.line}"):
-            bssids = [fields.bssid(header.names[column]) for column in self._aps]
+            bssids = [access_point(header.names[column]) for column in self._aps]
             if len(set(bssids)) < len(bssids):
                 raise InputError(f"the access point {Counter(bssids).most_common(1)[0][0]} has two columns")
         scans = list(self._long_scans() if header.is_long else self._wide_scans(bssids))
+        if header.is_long and self._timed and "scan" not in header.roles:
+            scans = _gathered(scans)
         shape = "a row for each reading" if header.is_long else f"{len(self._aps)} access point columns"
-        imported = Imported(f"a table with {shape}", scans)
+        imported = Imported(
+            f"a table with {shape}", scans, skipped=self._skipped, notes=list(self._sheet.notes), is_table=True
+        )
         used = {*header.roles.values(), *self._aps}
         imported.notes.append(
             "columns: " + ", ".join(f"{role}={header.names[at]}" for role, at in header.roles.items())
@@ -83,29 +93,29 @@ class _Table:
             imported.notes.append(f"{self._unheard:g} was read as not heard; --unheard chooses another")
         if not self._timed:
             scans = list(with_made_up_times(scans))
-        self._convert_degrees(imported, scans)
-        imported.scans = _with_stands(in_order_of_time(scans))
+        imported.scans = scans
+        imported.scans = _with_stands(in_order_of_time(self._in_metres(imported)))
         return imported
 
     def _rows(self) -> Iterator[tuple[int, Row]]:
         header = self._header
         width = len(header.names)
-        with closing(numbered_lines(self._path)) as lines:
-            body = (text for number, text in lines if number > header.line)
-            reader = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True)
-            try:
-                for raw in reader:
-                    line, row = header.line + reader.line_num, list(map(str.strip, raw))
-                    if not any(row) or row == header.names or (len(row) == 1 and row[0].startswith("#")):
-                        continue
-                    if any(row[width:]):
-                        raise InputError(
-                            f"{self._path}:{line}: the row has more cells than the header; quote text that holds"
-                            f" {header.delimiter!r}"
-                        )
-                    yield line, row[:width] + [""] * (width - len(row))
-            except csv.Error as error:
-                raise InputError(f"{self._path}:{header.line + reader.line_num}: {error}") from None
+        body = (text for number, text in self._sheet.lines() if number > header.line)
+        reader = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True)
+        try:
+            for raw in reader:
+                line, row = header.line + reader.line_num, list(map(str.strip, raw))
+                is_comment = row[:1] and row[0].startswith("#") and (len(row) == 1 or row[1:] == header.names[1:])
+                if not any(row) or row == header.names or is_comment:
+                    continue
+                if any(row[width:]):
+                    raise InputError(
+                        f"{self._path}:{line}: the row has more cells than the header; quote text that holds"
+                        f" {header.delimiter!r}"
+                    )
+                yield line, row[:width] + [""] * (width - len(row))
+        except csv.Error as error:
+            raise InputError(f"{self._path}:{header.line + reader.line_num}: {error}") from None
 
     def _values(self, role: str) -> list[str]:
         column = self._header.roles.get(role)
@@ -122,11 +132,13 @@ class _Table:
 
     def _holds_levels(self, column: int) -> bool:
         """For access points with names of their own, such as "hall router"."""
-        name = plain(self._header.names[column])
-        if not name or name in _NEVER_LEVELS or column in self._header.roles.values():
+        name = self._header.names[column]
+        if not plain(name) or is_other_sensor(name) or column in self._header.roles.values():
             return False
-        values = {value for value, _ in self._numbers(column)} - {0, 100}
-        return bool(values) and all(value is not None and -1000 < value < -10 for value in values)
+        # By most of its cells, so that an odd one is read or named, and does not hide the column.
+        counts = [(value, count) for value, count in self._numbers(column) if value not in (0, 100)]
+        levels = sum(count for value, count in counts if value is not None and -1000 < value < -1)
+        return 2 * levels >= sum(count for _, count in counts) > 0
 
     def _filler(self) -> float | None:
         counts: Counter[float] = Counter()
@@ -156,7 +168,7 @@ class _Table:
 
     def _scan(self, row: Row, readings: Iterable[Reading]) -> Scan:
         x, y, floor, building, room = (self._cell(row, role) for role in ("x", "y", "floor", "building", "room"))
-        if self._several_buildings and building:
+        if building:
             floor = f"{building}-{floor}" if floor else building
         placed = x is not None or y is not None or room
         when = " ".join(filter(None, (self._cell(row, "date"), self._cell(row, "time"))))
@@ -195,15 +207,19 @@ class _Table:
         told_by = [roles[role] for role in _SCAN_ROLES if role in roles]
         if "scan" in roles:  # its readings may each have a time of their own
             told_by = [column for column in told_by if column not in (roles.get("time"), roles.get("date"))]
-        groups: dict[tuple[str, ...], list[tuple[int, Row, dict[str, Reading]]]] = {}
+        groups: dict[tuple[str | None, ...], list[tuple[int, Row, dict[str, Reading]]]] = {}
         for line, row in self._rows():
             with fields.at(f"{self._path}:{line}"):
+                if self._has_sensors and not _WIFI.match(row[roles["sensor"]]):
+                    self._skipped["rows of other sensors"] += 1
+                    continue
                 raw = {role: self._cell(row, role) for role in ("bssid", "mhz", "age_s", "ssid")}
+                raw["mhz"] = raw["mhz"] or _mhz_of(row[roles["channel"]] if "channel" in roles else "")
                 dbm = self._level(row[roles["dbm"]])
                 if dbm is None:
                     continue
                 reading = shared(parse_reading({**raw, "dbm": dbm}))
-            scans = groups.setdefault(tuple(row[column] for column in told_by), [])
+            scans = groups.setdefault(tuple(folded(row[column]) for column in told_by), [])
             if not scans or reading.bssid in scans[-1][2]:
                 scans.append((line, row, {}))
             scans[-1][2][reading.bssid] = reading
@@ -212,24 +228,44 @@ class _Table:
                 scan = self._scan(row, readings.values())
             yield scan
 
-    def _convert_degrees(self, imported: Imported, scans: list[Scan]) -> None:
-        """Columns called longitude and latitude may hold degrees, or projected metres."""
-        roles = self._header.roles
-        if not all(role in roles and plain(self._header.names[roles[role]]).startswith("l") for role in "xy"):
-            return
-        points = [
-            (each.y, each.x) for scan in scans if (each := scan.place) and each.x is not None and each.y is not None
+    def _in_metres(self, imported: Imported) -> Iterable[Scan]:
+        """Longitude and latitude may be projected metres, and x and y may be degrees."""
+        names = [
+            plain(self._header.names[column]) for role in "xy" if (column := self._header.roles.get(role)) is not None
         ]
-        if not points or any(abs(latitude) > 89 or abs(longitude) > 180 for latitude, longitude in points):
-            return
-        if any(max(axis) - min(axis) > _BUILDING_DEGREES for axis in zip(*points, strict=True)):
-            return
-        geo = imported.site.geo = GeoReference.around(*points[0])
-        imported.notes.append("longitude and latitude were read as degrees")
-        for index, scan in enumerate(scans):
-            if (place := scan.place) and place.x is not None and place.y is not None:
-                x, y = geo.to_metres(place.y, place.x)
-                scans[index] = scan._replace(place=place._replace(x=x, y=y))
+        latitudes = [axis for axis, name in zip("xy", names, strict=False) if "lat" in name]
+        latitude = self._latitude or next(iter(latitudes), None)
+        first = degrees.first_in_degrees(
+            imported.scans, degrees.NAMED_SPAN if latitude else degrees.UNNAMED_SPAN, bool(latitude)
+        )
+        if latitude and not first and "current" in "".join(names) and any(scan.place for scan in imported.scans):
+            raise InputError(
+                f"{self._path}: it spans over {degrees.NAMED_SPAN:g} degree; keep the rows of one building"
+            )
+        return degrees.in_metres(imported, first, latitude) if first else imported.scans
+
+
+def _mhz_of(channel: str) -> int | None:
+    """6 GHz has the same numbers again, and is taken for the older bands."""
+    number = int(channel) if channel.isascii() and channel.isdigit() and len(channel) < 4 else 0
+    return 2407 + 5 * number if 1 <= number <= 13 else 5000 + 5 * number if 32 <= number <= 177 else None
+
+
+def _gathered(pieces: list[Scan]) -> list[Scan]:
+    """Some programs stamp each reading as they write it, milliseconds after the one before."""
+    scans: list[Scan] = []
+    unfinished: dict[object, tuple[int, float]] = {}  # where each is among the scans, and the time of its last piece
+    for piece in pieces:
+        place = piece.place and (*piece.place[:2], folded(piece.place.floor), folded(piece.place.room))
+        at, last_s = unfinished.get(key := (place, piece.visit, piece.device), (0, -math.inf))
+        if abs(piece.time - last_s) <= _SAME_SCAN_S and scans[at].levels().keys().isdisjoint(piece.levels()):
+            readings = fields.sequence([*scans[at].readings, *piece.readings], "a scan", MAX_READINGS)
+            scans[at] = scans[at]._replace(readings=tuple(readings))
+        else:
+            at = len(scans)
+            scans.append(piece)
+        unfinished[key] = at, piece.time
+    return scans
 
 
 def _with_stands(scans: list[Scan]) -> list[Scan]:

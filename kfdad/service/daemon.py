@@ -35,7 +35,7 @@ from kfdad.service.loop import Loop
 from kfdad.service.power import Power
 from kfdad.service.surveys.library import Library
 from kfdad.storage.modelfile import load_model
-from kfdad.storage.scanlog import read_log
+from kfdad.storage.scanlog import read_stream
 
 log = logging.getLogger(__name__)
 
@@ -50,8 +50,8 @@ def open_radio(config: Config, bus: Bus) -> Radio:
         return live_radio(config.backend, config.interface, bus)
     if config.replay is None:
         raise InputError("`backend: replay` needs `replay: LOG`")
-    deque(read_log(Path(config.replay)), 0)  # so that a bad line stops the daemon now and not midway
-    return Replay(read_log(Path(config.replay)), config.speed)
+    deque(read_stream(Path(config.replay)), 0)  # so that a bad line stops the daemon now and not midway
+    return Replay(read_stream(Path(config.replay)), config.speed)
 
 
 def policy_for(config: Config) -> Policy:

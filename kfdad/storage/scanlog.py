@@ -94,8 +94,8 @@ def _starts_visit(before: Scan, scan: Scan) -> bool:
 class _WholeLines:
     """All but a last line that was cut off in the writing, as by a full disk."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, quietly: bool = False) -> None:
+        self._path, self._quietly = path, quietly
         self.ends_cleanly = True  # known once they have been read
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
@@ -111,7 +111,8 @@ class _WholeLines:
             if not whole:
                 raise
             self.ends_cleanly = False
-            log.warning("Warning: %s is cut short after line %d, and is read up to there.", self._path, whole)
+            if not self._quietly:
+                log.warning("Warning: %s is cut short after line %d, and is read up to there.", self._path, whole)
 
 
 def _is_json(line: str) -> bool:
@@ -120,8 +121,13 @@ def _is_json(line: str) -> bool:
     return False
 
 
-def read_log(path: Path, survey: bool = False) -> Iterator[Scan]:
-    scans = parse_lines(_WholeLines(path), path, survey)
+def read_log(path: Path, survey: bool = False, quietly: bool = False) -> Iterator[Scan]:
+    return parse_lines(_WholeLines(path, quietly), path, survey)
+
+
+def read_stream(path: Path, survey: bool = False) -> Iterator[Scan]:
+    """For the commands that take nothing but a scan log."""
+    scans = read_log(path, survey)
     try:
         first = list(itertools.islice(scans, 1))
     except InputError as error:
@@ -149,7 +155,7 @@ def mend_log(path: Path) -> None:
     if path.is_file():
         deque(lines, 0)
     if not lines.ends_cleanly:
-        _write_lines(path, (line.rstrip("\n").encode() + b"\n" for _, line in lines))
+        _write_lines(path, (line.rstrip("\n").encode() + b"\n" for _, line in _WholeLines(path, quietly=True)))
 
 
 def append_to_log(path: Path, scan: Scan) -> None:

@@ -44,9 +44,10 @@ def test_bad_input_gets_a_message_and_status_2(folder, survey_file, model_file, 
     (folder / "short").write_bytes(model_file.read_bytes()[:-100])
     (folder / "config").write_text("colour: red")
     for arguments, message in (
-        (("train", folder / "empty", "-o", folder / "out"), "empty: the survey is empty"),
-        (("train", folder / "config", "-o", folder / "out"), "`kfdad import FILE --output LOG` converts it"),
-        (("train", model_file, "-o", folder / "out"), "this is no site file"),
+        (("train", folder / "empty", "-o", folder / "out"), "empty: the file is empty"),
+        (("train", folder / "config", "-o", folder / "out"), "no format that kfdad knows"),
+        (("locate", "--model", model_file, folder / "config"), "`kfdad import FILE --output LOG` converts it"),
+        (("train", model_file, "-o", folder / "out"), "this is a model, which holds no scans"),
         (("train", survey_file, "-o", survey_file), "would be lost"),
         (("train", survey_file, "-o", folder / "no" / "out"), "there is no folder"),
         (("locate", "--model", folder / "short", walk), "short: this is no model, or it is damaged or truncated"),
@@ -129,9 +130,11 @@ def test_floors_and_rooms_sort_by_their_numbers():
 def test_completion_and_the_manual_know_every_command():
     words = {"_KFDAD_COMPLETE": "bash_complete", "COMP_WORDS": "kfdad ", "COMP_CWORD": "1"}
     commands = [line.split(",")[1] for line in kfdad(env=os.environ | words).stdout.splitlines()]
-    assert len(commands) == 21
-    manual, listing = (ROOT / "docs" / "kfdad.1").read_text(), kfdad("--help").stdout
-    assert all(command in manual and f"  {command} " in listing for command in commands)
+    listed = re.findall(r"^  (\w+)  +[A-Z]", kfdad("--help").stdout, re.MULTILINE)
+    section = (ROOT / "docs" / "kfdad.1").read_text().partition(".SH COMMANDS")[2].partition("\n.SH")[0]
+    headings = re.findall(r"^\.TP\n\.B[RI]? (.*)", section, re.MULTILINE)
+    described = [word for line in headings for word in re.findall(r'(?:^"?|", " |,\\fP )(\w+)', line)]
+    assert len(commands) == 22 and sorted(commands) == sorted(listed) == sorted(described)
 
 
 @pytest.mark.install

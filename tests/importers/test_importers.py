@@ -16,7 +16,7 @@ from kfdad.importers import Options, read_import
 from kfdad.records import Place
 from kfdad.storage.scanlog import parse_lines, scan_line
 from tests.fuzzing import mutated
-from tests.support import shared
+from tests.support import FIXTURES, shared
 
 A, B = "a4:2b:b0:11:22:33", "a4:2b:b0:11:22:44"
 WIDE = f"""time,x,y,floor,room,{A},{B}
@@ -135,7 +135,7 @@ def test_a_doubtful_table_is_refused_with_the_cause(folder, text, message):
 def test_getsensordata(folder):
     early, placed = read(folder, SENSORS).scans
     assert early.place is None and placed.time == 1686729658 + 15
-    assert placed.place == (0, pytest.approx(5.56, abs=0.01), "3", None)
+    assert placed.place == (0, pytest.approx(5.565, abs=0.01), "3", None)
     assert [(each.ssid, each.mhz, each.dbm) for each in placed.readings] == [
         ("semi;colon", 2412, -61),
         ("old style", None, -80),
@@ -181,7 +181,17 @@ def test_real_whereami_data_agrees_with_the_find3_dump_that_it_came_from():
 
 
 @pytest.mark.parametrize(
-    "sample", [WIDE, european(LONG), SAVED["dates"](WIDE), SENSORS, FIND3 * 2, WHEREAMI], ids=range(6)
+    "sample",
+    [
+        WIDE,
+        european(LONG),
+        SAVED["dates"](WIDE),
+        SENSORS,
+        FIND3 * 2,
+        WHEREAMI,
+        *(path.read_text() for path in sorted(FIXTURES.glob("faults/*.[ct][sx][vt]"))),
+    ],
+    ids=len,
 )
 @given(data=st.data())
 def test_a_fuzzed_file_gives_a_valid_log_or_an_input_error(folder, sample, data):

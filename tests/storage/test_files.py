@@ -55,6 +55,7 @@ scans = st.builds(
     st.none() | names,
     st.none() | st.just((2412, 5180)),
     st.sampled_from([(), ("02:00:00:00:00:01",)]),
+    st.floats(0, 60),
 )
 
 
@@ -147,7 +148,7 @@ def test_a_fuzzed_model_works_or_is_refused(model_file, folder, data):
             array.flat[data.draw(st.integers(0, array.size - 1))] = np.nan_to_num(data.draw(odd))
         else:
             arrays[name] = data.draw(
-                st.sampled_from([array[:0], array[1:], array[None], array.real.astype(np.int32), array.ravel()[0]])
+                st.sampled_from([array[:0], array[1:], array[None], np.ones(array.shape, np.int32), array.ravel()[0]])
             )
     elif name != "bytes":
         (header if name in header else header["settings"])[name] = data.draw(
@@ -179,6 +180,7 @@ def test_a_fuzzed_site_file_is_read_or_refused(folder, data):
 
 def test_an_archive_that_unpacks_too_large_is_refused_unread(folder):
     with zipfile.ZipFile(folder / "bomb", "w") as archive:
+        archive.writestr("site.json", "{}")
         archive.writestr("survey.jsonl", "")
         archive.getinfo("survey.jsonl").file_size = 9 << 30
     with pytest.raises(InputError, match="unpacks to over 8 GB"):
@@ -191,7 +193,7 @@ def test_oversized_damaged_and_foreign_images_are_refused():
     for image, cause in (
         (huge.getvalue(), "million pixels"),
         (small.getvalue()[:-30], "damaged"),
-        (b"<svg onload='alert(1)'/>", "PNG or JPEG"),
+        (b"<svg onload='alert(1)'/>", "must be a PNG"),
         (b"\x89PNG" + bytes(26 << 20), "over 25 MB"),
     ):
         with pytest.raises(InputError, match=cause):

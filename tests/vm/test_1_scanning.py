@@ -117,8 +117,8 @@ def test_a_move_is_seen_through_the_station_level(air):
         watcher.sees(room="kitchen")
         until(lambda: len(times := watcher.times()) > 1 and times[-1] - times[-2] > 25, 240)
         rested = watcher.times()[-1]
-        air.carry_to("bedroom")
-        watcher.sees(room="bedroom")
+        air.carry_to("office")  # where both of the network's access points are 20 dB from what they were
+        watcher.sees(room="office")
     # The next scan was not due for longer than the last interval.
     assert min(each for each in watcher.times() if each > rested) < rested + 20
     report = sh("kfdad doctor --radio").stdout

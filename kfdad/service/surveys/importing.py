@@ -1,6 +1,7 @@
 """Store a site file: add what is new in it, or make a site what it says."""
 
 import itertools
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,6 +20,7 @@ from kfdad.storage.store import Entry, Origin, Store
 from kfdad.words import counted
 
 _MAX_CONFLICTS = 10
+_ROUNDING_M = 0.05
 
 
 def import_site(store: Store, request: Request) -> Imported:
@@ -27,6 +29,12 @@ def import_site(store: Store, request: Request) -> Imported:
 
 def _name_of(place: Place) -> str:
     return place.room or f"{place.x:g},{place.y:g} on floor {place.floor}"
+
+
+def _alike(place: Place, other: Place) -> bool:
+    """Points that came through another origin are rounded twice."""
+    near = math.hypot((place.x or 0) - (other.x or 0), (place.y or 0) - (other.y or 0)) < _ROUNDING_M
+    return near and place[2:] == other[2:] and (place.x is None) == (other.x is None)
 
 
 class _Import:
@@ -115,7 +123,7 @@ class _Import:
             elif self._replacing and stored != (entry := entry._replace(origin=stored.origin)):
                 store.put(self._edit, entry)
                 self._counts["updated"] += 1
-            elif entry.place != stored.place and entry.place != self._before.with_room(stored.place):
+            elif not any(_alike(entry.place, each) for each in (stored.place, self._before.with_room(stored.place))):
                 self._conflict(f"it has {_name_of(entry.place)} where the site has {_name_of(stored.place)}")
 
     def _review_other_scans(self) -> None:
