@@ -1,3 +1,3 @@
 """Indoor position for Linux laptops, from Wi-Fi alone."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -1,10 +1,12 @@
 """systemd's side: confinement, activation, the watchdog, and the package's comings and goings."""
 
+import json
 import os
 import signal
 from pathlib import Path
 
-from rig import LOCATOR, configure, journal, sh, until, where
+import pytest
+from rig import LOCATOR, at_seat, configure, journal, sh, until, where
 
 
 def unit(name):
@@ -43,7 +45,7 @@ def test_the_socket_and_the_bus_each_start_it():
     assert "backend" in sh(f"busctl --timeout=60 call {LOCATOR} GetStatus").stdout
 
 
-def test_upgrade_and_removal_keep_the_surveys_and_purge_erases_them():
+def test_reinstalling_and_removal_keep_the_surveys_and_purge_erases_them():
     before = unit("MainPID")
     sh("/opt/source/install.sh")
     assert unit("MainPID") != before
@@ -53,3 +55,27 @@ def test_upgrade_and_removal_keep_the_surveys_and_purge_erases_them():
     assert Path("/var/lib/kfdad/surveys.sqlite3").exists()
     sh("dpkg --purge kfdad")
     assert not Path("/var/lib/kfdad").exists()
+
+
+def exported_scans():
+    sh("kfdad export /tmp/scans.jsonl")
+    return [json.loads(line) for line in Path("/tmp/scans.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.skipif(not Path("/share/release.tar").exists(), reason="this checkout has no history to take 0.1.0 from")
+def test_a_survey_made_with_the_first_release_is_whole_and_answers_after_the_upgrade(air):
+    sh("dpkg --purge kfdad; mkdir /opt/release && tar -xf /share/release.tar -C /opt/release && /opt/release/install.sh")
+    assert "0.1.0" in sh("kfdad --version").stdout
+    for room in ("kitchen", "bedroom"):
+        air.carry_to(room)
+        at_seat("owner", f"kfdad learn {room}")
+    before = exported_scans()
+    assert {scan["room"] for scan in before} == {"kitchen", "bedroom"}
+    sh("/opt/source/install.sh")
+    assert "0.1.0" not in sh("kfdad --version").stdout
+    assert exported_scans() == before
+    for room in ("kitchen", "bedroom"):
+        air.carry_to(room)
+        until(lambda room=room: where().get("room") == room, 120)
+    sh("kfdad survey undo --yes")
+    assert {scan["room"] for scan in exported_scans()} == {"kitchen"}
