@@ -99,7 +99,7 @@ def _read_file(path: Path, options: Options) -> Imported:
         raise InputError(f"{path}: the file is empty")
     if re.match(r"\[\s*($|[{\[])", head[0][1]) or head[0][1] == "{":
         raise InputError(f"{path}: this is one JSON document, and kfdad reads JSON only as a scan on each line")
-    if head[0][1].startswith("{"):
+    if head[0][1].startswith("{") or any(line.startswith('{"') for _, line in head):
         with fields.at(f"{path}:{head[0][0]}"):
             keys = fields.json_object(head[0][1]).keys()
         if keys & {"aps", "time"}:

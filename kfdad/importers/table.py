@@ -247,7 +247,8 @@ class _Table:
 
 def _mhz_of(channel: str) -> int | None:
     """6 GHz has the same numbers again, and is taken for the older bands."""
-    number = int(channel) if channel.isascii() and channel.isdigit() and len(channel) < 4 else 0
+    whole = re.fullmatch("([0-9]{1,3})([.,]0*)?", channel)
+    number = int(whole[1]) if whole else 0
     return 2407 + 5 * number if 1 <= number <= 13 else 5000 + 5 * number if 32 <= number <= 177 else None
 
 

@@ -126,6 +126,13 @@ def test_wigle():
     assert (scans[0].time, scans[0].readings[0].mhz) == (datetime(2026, 5, 14, 10).timestamp(), 2437)
 
 
+def test_a_channel_may_have_decimals(folder):
+    (folder / "t").write_text(
+        "room;bssid;rssi;channel\nden;02:5e:01:00:00:01;-50;6.0\nden;02:5e:02:00:00:01;-60;36,0\n"
+    )
+    assert [reading.mhz for reading in read(folder / "t")[0].readings] == [2437, 5180]
+
+
 def test_a_workbook(folder):
     book = openpyxl.Workbook()
     book.active.append(["Notes on the survey"])
@@ -154,6 +161,8 @@ def test_a_refusal_gives_the_true_cause_and_never_advises_the_same_command(folde
         archive.writestr("data.csv", "")
     (folder / "log").write_text('{"time": 1, "aps": [{"bssid": "a", "dbm": 5}]}')
     (folder / "json").write_text('[\n  {"time": 1}\n]')
-    for name, cause in (("zip", "unpack it"), ("log", "dbm must be"), ("json", "one JSON document")):
+    (folder / "titled").write_text('# Monday\n{"time": 1, "aps": []}')
+    causes = {"zip": "unpack it", "log": "dbm must be", "json": "one JSON document", "titled": ":1: this is not JSON"}
+    for name, cause in causes.items():
         said = kfdad(command, folder / name, *(["-o", folder / "out"] * (command != "evaluate")), status=2).stderr
         assert cause in said and "`kfdad" not in said
