@@ -78,7 +78,10 @@ def test_repeated_cached_readings_count_once():
     scans = stand_in(Laptop(FLAT, 10), "hall", 3)
     once, often = Tracker(flat_model()), Tracker(flat_model())
     repeated = [scan._replace(time=scan.time + extra / 100) for scan in scans for extra in range(20)]
-    assert list(map(often.step, repeated))[-1][1:-1] == pytest.approx(list(map(once.step, scans))[-1][1:-1], abs=0.02)
+    *_, found = map(often.step, repeated)
+    *_, wanted = map(once.step, scans)
+    assert found.rooms == pytest.approx(wanted.rooms, abs=0.02)
+    assert (found.x, found.y, found.radius_m) == pytest.approx((wanted.x, wanted.y, wanted.radius_m), abs=0.02)
     assert len(tabulate(repeated, 1.0).visit) == 3
 
 

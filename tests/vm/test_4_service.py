@@ -64,9 +64,8 @@ def exported_scans():
 
 @pytest.mark.skipif(not Path("/share/release.tar").exists(), reason="this checkout has no history to take 0.1.0 from")
 def test_a_survey_made_with_the_first_release_is_whole_and_answers_after_the_upgrade(air):
-    sh(
-        "dpkg --purge kfdad; mkdir /opt/release && tar -xf /share/release.tar -C /opt/release && /opt/release/install.sh"
-    )
+    sh("dpkg --purge kfdad; mkdir /opt/release && tar -xf /share/release.tar -C /opt/release")
+    sh("/opt/release/install.sh")
     assert "0.1.0" in sh("kfdad --version").stdout
     for room in ("kitchen", "bedroom"):
         air.carry_to(room)
