@@ -1,12 +1,16 @@
-"""What the live daemon costs in CPU and memory, in real time. The fake kernel runs inside it, and is counted too."""
+"""What the live daemon costs in CPU and memory, in real time and with the unit's environment.
+
+The fake kernel runs inside it, and is counted too.
+"""
 
 import contextlib
 import os
+import re
 import time
 from pathlib import Path
 
 from benchmarks import sites
-from benchmarks.common import arguments, memory_mb, print_table, private_machine
+from benchmarks.common import ROOT, arguments, memory_mb, print_table, private_machine
 from fakes.processes import Daemon, PrivateBus, kfdad
 from kfdad.storage.scanlog import write_log
 
@@ -52,6 +56,8 @@ def peak_mb(survey, stream):
 
 def main():
     options = arguments(__doc__, minutes={"type": float, "default": 10, "help": "how long to rest"})
+    unit = (ROOT / "systemd" / "kfdad.service").read_text()
+    os.environ.update(each.split("=") for each in re.findall("(?m)^Environment=(.*)", unit)[0].split())
     rows = [["The live daemon", ""]]
     if uji := sites.public(options.data, "uji"):
         rows.append(["Peak resident memory with uji (MB)", peak_mb(*uji)])

@@ -13,6 +13,8 @@ import numpy as np
 from kfdad.positioning.features import Array
 
 _RANK_TOLERANCE = 1e-8
+# Below this, halving was measured to save no time.
+_SMALL_ROWS = 64
 
 
 class Projection(NamedTuple):
@@ -27,7 +29,26 @@ class Projection(NamedTuple):
 
 def regularised_inverse(kernel: Array, ridge: float) -> Array:
     """Formed outright, because it also tells how novel each later scan is."""
-    return np.linalg.inv(kernel + ridge * np.eye(len(kernel)))
+    ridged = kernel.astype(np.float64)
+    ridged[np.diag_indices_from(ridged)] += ridge
+    _invert_in_place(ridged)
+    return ridged
+
+
+def _invert_in_place(symmetric: Array) -> None:
+    """By halves. numpy's general inverse is half as fast and makes three copies, and the daemon loads no scipy."""
+    if len(symmetric) <= _SMALL_ROWS:
+        symmetric[:] = np.linalg.inv(symmetric)
+        return
+    half = len(symmetric) // 2
+    first, between, second = symmetric[:half, :half], symmetric[:half, half:], symmetric[half:, half:]
+    _invert_in_place(first)
+    explained = first @ between
+    second -= between.T @ explained  # the Schur complement
+    _invert_in_place(second)
+    between[:] = -(explained @ second)
+    first -= between @ explained.T
+    symmetric[half:, :half] = between.T
 
 
 def optimal_scoring(inverse: Array, membership: Array) -> Projection:

@@ -140,3 +140,11 @@ def test_a_geo_reference_gives_known_lengths_of_a_degree():
 def test_metres_and_degrees_go_both_ways(latitude, longitude, x, y):
     geo = GeoReference.around(latitude, longitude)
     assert geo.to_metres(*geo.to_degrees(x, y)) == pytest.approx((x, y), abs=0.02)
+
+
+@given(st.integers(1, 300), st.floats(0.01, 10), st.integers(0, 1000))
+def test_the_inverse_by_halves_is_the_inverse(rows, ridge, seed):
+    points = np.random.default_rng(seed).integers(0, 4, (rows, 3))  # many are the same, so the kernel is singular
+    kernel = np.exp(-cdist(points, points, "cityblock") / 4).astype(np.float32)
+    wanted = scipy.linalg.inv(kernel + ridge * np.eye(rows))
+    assert np.allclose(kfda.regularised_inverse(kernel, ridge), wanted, atol=1e-4)

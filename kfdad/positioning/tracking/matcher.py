@@ -16,8 +16,9 @@ from kfdad.positioning.tracking.recognition import Fit, measure_fit
 from kfdad.positioning.tracking.selection import Selector
 from kfdad.positioning.tracking.tables import Tables, tabulate_cluster
 
-# Enough for the clusters around a walker. Work on files jumps about, and asks for more.
-CACHE_BYTES = 12 << 20
+# Enough for the three clusters around a walker on uji, where each takes 1.5 MB.
+CACHE_BYTES = 5 << 20
+# Work on files jumps about.
 BATCH_CACHE_BYTES = 256 << 20
 # Where silences are excused, the levels that were heard must say more: up to this many times as much again.
 _LEVELS_FOR_SILENCES = 3.0
@@ -90,12 +91,17 @@ class Matcher:
     def cluster(self, number: int) -> Cluster:
         cluster = self._cache.pop(number, None)
         if cluster is None:
+            self._make_room()
             cluster = self._fit(number)
-            spared = self.model.settings.selected_clusters
-            while len(self._cache) > spared and self.cached_bytes + cluster.nbytes > self._cache_bytes:
-                del self._cache[next(iter(self._cache))]
         self._cache[number] = cluster
         return cluster
+
+    def _make_room(self) -> None:
+        """For one more cluster of the usual size, and before fitting it, which is when memory peaks."""
+        while (count := len(self._cache)) > self.model.settings.selected_clusters:
+            if self.cached_bytes * (count + 1) / count <= self._cache_bytes:
+                break
+            del self._cache[next(iter(self._cache))]
 
     def _fit(self, number: int) -> Cluster:
         tables, settings = tabulate_cluster(self.model, number, self._amendments), self.model.settings

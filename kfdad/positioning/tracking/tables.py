@@ -42,7 +42,7 @@ def tabulate_cluster(model: Model, cluster: int, amendments: Amendments) -> Tabl
     prints = prints.keep(~amendments.dropped[prints.ap])
     grafts = amendments.grafts.take(np.isin(amendments.grafts.place, places))
     aps = np.union1d(prints.ap, grafts.ap[grafts.presence > 0])
-    presence, dbm, known = own = _dense(model, prints, aps, amendments.deaf_below_dbm)
+    presence, dbm, known = _dense(model, prints, aps, amendments.deaf_below_dbm)
 
     membership = (prints.place[:, None] == places).astype(np.float32)
     points_m = model.places.take(places).laid_out_m()
@@ -61,8 +61,10 @@ def tabulate_cluster(model: Model, cluster: int, amendments: Amendments) -> Tabl
 
     # A fingerprint that could not have heard an access point borrows what was heard around it at other times.
     if not known.all():
-        borrowed = np.stack([pooled.presence, pooled.dbm, ground])[:, :, membership.argmax(axis=1)]
-        presence, dbm, known = np.where(known > 0, own, borrowed)
+        place, was_known = membership.argmax(axis=1), known > 0
+        presence = np.where(was_known, presence, pooled.presence[:, place])
+        dbm = np.where(was_known, dbm, pooled.dbm[:, place])
+        known = np.where(was_known, known, ground[:, place])
     fingerprints = Levels(presence, dbm, known)
     if (known == 1).all():
         fingerprints, pooled = fingerprints._replace(known=None), pooled._replace(known=None)
