@@ -38,7 +38,8 @@ def regularised_inverse(kernel: Array, ridge: float) -> Array:
 def _invert_in_place(symmetric: Array) -> None:
     """By halves. numpy's general inverse is half as fast and makes three copies, and the daemon loads no scipy."""
     if len(symmetric) <= _SMALL_ROWS:
-        symmetric[:] = np.linalg.inv(symmetric)
+        inverse = np.linalg.inv(symmetric)
+        symmetric[:] = (inverse + inverse.T) / 2  # any asymmetry from rounding would grow with each halving
         return
     half = len(symmetric) // 2
     first, between, second = symmetric[:half, :half], symmetric[:half, half:], symmetric[half:, half:]

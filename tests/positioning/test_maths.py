@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import scipy.linalg
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
@@ -143,8 +143,9 @@ def test_metres_and_degrees_go_both_ways(latitude, longitude, x, y):
 
 
 @given(st.integers(1, 300), st.floats(0.01, 10), st.integers(0, 1000))
+@example(1000, 0.01, 0)
 def test_the_inverse_by_halves_is_the_inverse(rows, ridge, seed):
     points = np.random.default_rng(seed).integers(0, 4, (rows, 3))  # many are the same, so the kernel is singular
     kernel = np.exp(-cdist(points, points, "cityblock") / 4).astype(np.float32)
     wanted = scipy.linalg.inv(kernel + ridge * np.eye(rows))
-    assert np.allclose(kfda.regularised_inverse(kernel, ridge), wanted, atol=1e-4)
+    assert np.allclose(kfda.regularised_inverse(kernel, ridge), wanted, rtol=0, atol=1e-6)
