@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -40,6 +41,12 @@ def private_machine():
             DBUS_SYSTEM_BUS_ADDRESS=f"unix:path={name}/bus",
         )
         yield Path(name)
+
+
+def service_environment():
+    """What the installed daemon runs with."""
+    unit = (ROOT / "systemd" / "kfdad.service").read_text()
+    return dict(each.split("=") for each in re.findall("(?m)^Environment=(.*)", unit)[0].split())
 
 
 def memory_mb(pid, kind="VmRSS"):

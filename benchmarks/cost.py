@@ -5,12 +5,11 @@ The fake kernel runs inside it, and is counted too.
 
 import contextlib
 import os
-import re
 import time
 from pathlib import Path
 
 from benchmarks import sites
-from benchmarks.common import ROOT, arguments, memory_mb, print_table, private_machine
+from benchmarks.common import arguments, memory_mb, print_table, private_machine, service_environment
 from fakes.processes import Daemon, PrivateBus, kfdad
 from kfdad.storage.scanlog import write_log
 
@@ -56,11 +55,10 @@ def peak_mb(survey, stream):
 
 def main():
     options = arguments(__doc__, minutes={"type": float, "default": 10, "help": "how long to rest"})
-    unit = (ROOT / "systemd" / "kfdad.service").read_text()
-    os.environ.update(each.split("=") for each in re.findall("(?m)^Environment=(.*)", unit)[0].split())
+    os.environ.update(service_environment())
+    toured = {"home": sites.home(), "uji": sites.public(options.data, "uji"), "tenfold": sites.campus(30)}
     rows = [["The live daemon", ""]]
-    if uji := sites.public(options.data, "uji"):
-        rows.append(["Peak resident memory with uji (MB)", peak_mb(*uji)])
+    rows += [[f"Peak resident memory with {name} (MB)", peak_mb(*site)] for name, site in toured.items() if site]
     rows.append(["A resting hour, connected and with a listener (CPU s)", resting_hour_cpu_s(options.minutes)])
     print_table(rows)
 

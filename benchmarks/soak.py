@@ -3,13 +3,14 @@
 import contextlib
 import io
 import itertools
+import os
 import subprocess
 import time
 import zlib
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.common import arguments, memory_mb, print_table, private_machine
+from benchmarks.common import arguments, memory_mb, print_table, private_machine, service_environment
 from fakes.building import Laptop, grid, offices
 from fakes.processes import Daemon, PrivateBus, kfdad
 from kfdad import client, manage
@@ -35,6 +36,7 @@ def main():
     walks = (scan for floor in itertools.cycle(range(6)) for scan in laptop.walk(lap, floor))
     walks = map(among_new_networks, itertools.count(), walks)
     rows, located = [], []
+    os.environ.update(service_environment())
     with private_machine() as folder, contextlib.ExitStack() as stack:
         write_log(folder / "survey", Laptop(building).survey(grid(building, 2, range(6)), 3))
         write_log(folder / "walk", itertools.islice(walks, total))

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from dbus_next.aio import MessageBus
 from playwright.sync_api import sync_playwright
 
 from benchmarks import sites
-from benchmarks.common import arguments, memory_mb, print_table, private_machine
+from benchmarks.common import arguments, print_table, private_machine, service_environment
 from benchmarks.peers import ThreeNeighbours, Whereami
 from fakes.processes import PrivateBus, accepts, running, until
 from kfdad import client, manage
@@ -24,8 +25,6 @@ from kfdad.storage.modelfile import load_model
 from kfdad.storage.scanlog import write_log
 
 KFDAD = Path(sys.executable).with_name("kfdad")
-# A replay needs no pyroute2, but a real daemon has it loaded.
-DAEMON = [sys.executable, "-c", "import kfdad.radio.auto, kfdad.cli; kfdad.cli.main()", "serve"]
 # A fresh parent, because a child starts out with its parent's peak memory.
 METER = """
 import resource, subprocess, sys
@@ -145,16 +144,17 @@ def in_browser():
 
 
 @contextlib.contextmanager
-def serving(folder, speed):
-    with running(*DAEMON, "--replay", folder / "stream", "--speed", speed, stderr=subprocess.DEVNULL) as daemon:
+def serving(folder):
+    command = KFDAD, "serve", "--replay", folder / "stream"
+    with running(*command, stderr=subprocess.DEVNULL, env=os.environ | service_environment()):
         until(lambda: accepts(folder / "run" / "control.sock"))
         manage.ask("health")
-        yield daemon
+        yield
 
 
-def through_daemon(folder, stream):
+def through_daemon(folder):
     bus = PrivateBus(folder)
-    with serving(folder, 1), running(sys.executable, "-c", EMPTY_SERVICE, bus.address, stdout=subprocess.PIPE) as empty:
+    with serving(folder), running(sys.executable, "-c", EMPTY_SERVICE, bus.address, stdout=subprocess.PIPE) as empty:
         yield "import, with training (s)", run_s(KFDAD, "import", folder / "survey")
         yield "retraining after a change (s)", seconds(lambda: manage.ask("rename", old="site-1", new="here"))
         yield "export, site file (s)", run_s(KFDAD, "export", folder / "site")
@@ -170,16 +170,14 @@ def through_daemon(folder, stream):
                 strict=True,
             )
         yield from in_browser()
-    with serving(folder, 1e6) as daemon, contextlib.closing(client.watch()) as fixes:
-        next(fix for fix in fixes if fix.time >= stream[-1].time or fix.state == "unavailable")
-        yield "daemon, peak resident memory (MB)", memory_mb(daemon.pid, "VmHWM")
     bus.stop()
 
 
 RATIOS = {
-    "whereami / one fix": ("whereami, one prediction", "one fix, projectors cached"),
-    "3-NN on all scans / one fix": ("3-NN on all", "one fix, projectors cached"),
-    "3-NN on means / one fix": ("3-NN on place", "one fix, projectors cached"),
+    "whereami / one fix": ("whereami, one prediction", "one fix, with fitting"),
+    "whereami / one fix, cached": ("whereami, one prediction", "one fix, projectors cached"),
+    "3-NN on all scans / one fix": ("3-NN on all", "one fix, with fitting"),
+    "3-NN on means / one fix": ("3-NN on place", "one fix, with fitting"),
     "cold whereami / where": ("whereami, cold", "where "),
     "whereami's model / ours": ("whereami, model file", "model file"),
     "GetPosition / empty method": ("GetPosition", "an empty"),
@@ -206,7 +204,7 @@ def main():
                     "access points": len({each.bssid for scan in survey for each in scan.readings}),
                 }
                 results[name] = figures | dict(
-                    [*on_files(folder, stream), *peers(folder, survey, stream), *through_daemon(folder, stream)]
+                    [*on_files(folder, stream), *peers(folder, survey, stream), *through_daemon(folder)]
                 )
             print(f"{name} is done", file=sys.stderr)
     for figures in results.values():

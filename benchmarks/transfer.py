@@ -1,11 +1,12 @@
 """Import, list and export of a large simulated survey, through the command line and a real daemon."""
 
 import argparse
+import os
 import subprocess
 import sys
 import time
 
-from benchmarks.common import print_table, private_machine
+from benchmarks.common import print_table, private_machine, service_environment
 from fakes.building import Laptop, grid, offices
 from fakes.processes import KFDAD, accepts, until
 from kfdad.storage.scanlog import write_log
@@ -35,7 +36,9 @@ def main():
     with private_machine() as folder:
         log, site = folder / "survey.jsonl", folder / "site.kfdad"
         write_log(log, survey(count))
-        with subprocess.Popen([*KFDAD, "serve"], stderr=subprocess.DEVNULL) as daemon:
+        with subprocess.Popen(
+            [*KFDAD, "serve"], stderr=subprocess.DEVNULL, env=os.environ | service_environment()
+        ) as daemon:
             until(lambda: accepts(folder / "run" / "control.sock"))
             steps = {
                 "import, with training": ("import", log),

@@ -15,6 +15,10 @@ need_packages() {
     $sudo env DEBIAN_FRONTEND=noninteractive apt-get -y -qq --no-install-recommends install $missing >/dev/null
 }
 
+need_vm_tools() {
+    need_packages qemu-system-x86 mmdebstrap debian-archive-keyring e2fsprogs systemd xz-utils
+}
+
 # need_python VERSION: prints the path of that Python, which comes from conda-forge if the system has none.
 need_python() {
     if "python$1" -V >/dev/null 2>&1; then
