@@ -71,7 +71,7 @@ def test_a_survey_made_with_the_first_release_is_whole_and_answers_after_the_upg
         air.carry_to(room)
         at_seat("owner", f"kfdad learn {room}")
     before = exported_scans()
-    assert {scan["room"] for scan in before} == {"kitchen", "bedroom"}
+    assert {scan["place"]["room"] for scan in before} == {"kitchen", "bedroom"}
     sh("/opt/source/install.sh")
     assert "0.1.0" not in sh("kfdad --version").stdout
     assert exported_scans() == before
@@ -79,4 +79,4 @@ def test_a_survey_made_with_the_first_release_is_whole_and_answers_after_the_upg
         air.carry_to(room)
         until(lambda room=room: where().get("room") == room, 120)
     sh("kfdad survey undo --yes")
-    assert {scan["room"] for scan in exported_scans()} == {"kitchen"}
+    assert {scan["place"]["room"] for scan in exported_scans()} == {"kitchen"}
