@@ -38,10 +38,12 @@ def group_of(source: str) -> Group:
 async def train_in_child(state_dir: Path, group: Group, settings: Settings) -> str | None:
     """Gives the reason if it fails."""
     arguments = (str(state_dir), json.dumps(group), json.dumps(vars(settings)), str(os.getpid()))
+    # The unit has the allocator give memory back at once, which would make training a quarter slower.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
     try:
         # -P: the daemon's working directory must not supply modules.
         child = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-m", __name__, *arguments, stderr=asyncio.subprocess.PIPE
+            sys.executable, "-P", "-m", __name__, *arguments, stderr=asyncio.subprocess.PIPE, env=environment
         )
     except OSError as error:
         return f"its process could not be started ({error.strerror})"
