@@ -59,12 +59,20 @@ def parse_scan(raw: dict[str, Any]) -> Scan:
     )
 
 
+def _entry(reading: Reading) -> dict[str, object]:
+    """Spelled out, since a large import comes here millions of times."""
+    entry: dict[str, object] = {"bssid": reading.bssid, "dbm": reading.dbm}
+    if reading.mhz is not None:
+        entry["mhz"] = reading.mhz
+    if reading.age_s:
+        entry["age_s"] = reading.age_s
+    if reading.ssid is not None:
+        entry["ssid"] = reading.ssid
+    return entry
+
+
 def scan_line(scan: Scan) -> str:
-    aps = []
-    for reading in scan.readings:
-        aps.append(entry := known_fields(reading))
-        if not reading.age_s:
-            del entry["age_s"]
+    aps = list(map(_entry, scan.readings))
     extras = {key: getattr(scan, key) for key in ("visit", "device", "channels_mhz", "masked", "took_s")}
     place = {"place": known_fields(scan.place)} if scan.place else {}
     return json.dumps(
