@@ -4,12 +4,21 @@ import argparse
 import contextlib
 import os
 import re
+import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 from kfdad.storage.scanlog import read_log
 
 ROOT = Path(__file__).parent.parent
+# A fresh parent, because a child starts out with its parent's peak memory.
+_METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def arguments(description, **extra):
@@ -47,6 +56,13 @@ def service_environment():
     """What the installed daemon runs with."""
     unit = (ROOT / "systemd" / "kfdad.service").read_text()
     return dict(each.split("=") for each in re.findall("(?m)^Environment=(.*)", unit)[0].split())
+
+
+def measured(*command):
+    """Seconds, and the command's peak memory in MB."""
+    started_s = time.perf_counter()
+    peak_kb = subprocess.check_output([sys.executable, "-c", _METER, *command])
+    return time.perf_counter() - started_s, int(peak_kb) / 1024
 
 
 def memory_mb(pid, kind="VmRSS"):

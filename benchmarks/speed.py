@@ -15,7 +15,7 @@ from dbus_next.aio import MessageBus
 from playwright.sync_api import sync_playwright
 
 from benchmarks import sites
-from benchmarks.common import arguments, print_table, private_machine, service_environment
+from benchmarks.common import arguments, measured, print_table, private_machine, service_environment
 from benchmarks.peers import ThreeNeighbours, Whereami
 from fakes.processes import PrivateBus, accepts, running, until
 from kfdad import client, manage
@@ -25,12 +25,6 @@ from kfdad.storage.modelfile import load_model
 from kfdad.storage.scanlog import write_log
 
 KFDAD = Path(sys.executable).with_name("kfdad")
-# A fresh parent, because a child starts out with its parent's peak memory.
-METER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 EMPTY_SERVICE = """
 import asyncio, sys
 from dbus_next.aio import MessageBus
@@ -78,12 +72,9 @@ def cpu_ms(step, scans):
 
 
 def on_files(folder, stream):
-    started_s = time.perf_counter()
-    peak_kb = subprocess.check_output(
-        [sys.executable, "-c", METER, KFDAD, "train", folder / "survey", "-o", folder / "model"]
-    )
-    yield "train (s)", time.perf_counter() - started_s
-    yield "train, peak memory (MB)", int(peak_kb) / 1024
+    train_s, peak_mb = measured(KFDAD, "train", folder / "survey", "-o", folder / "model")
+    yield "train (s)", train_s
+    yield "train, peak memory (MB)", peak_mb
     yield "model file (MB)", (folder / "model").stat().st_size / 1e6
     yield (
         "locate, 1,000 scans (s)",

@@ -3,23 +3,11 @@
 import argparse
 import os
 import subprocess
-import sys
-import time
 
-from benchmarks.common import print_table, private_machine, service_environment
+from benchmarks.common import measured, print_table, private_machine, service_environment
 from fakes.building import Laptop, grid, offices
 from fakes.processes import KFDAD, accepts, until
 from kfdad.storage.scanlog import write_log
-
-
-def measured(*arguments):
-    """Seconds, and the command's peak memory in MB."""
-    began_s = time.perf_counter()
-    # A child's peak starts at its parent's, so a small parent starts it.
-    peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL)"
-    peak += "; print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    done = subprocess.run([sys.executable, "-c", peak, *KFDAD, *arguments], stdout=subprocess.PIPE, check=True)
-    return time.perf_counter() - began_s, int(done.stdout) / 1024
 
 
 def survey(count):
@@ -46,7 +34,7 @@ def main():
                 "export": ("export", site),
                 "import again, which changes nothing": ("import", site),
             }
-            rows = [[what, *measured(*arguments)] for what, arguments in steps.items()]
+            rows = [[what, *measured(*KFDAD, *arguments)] for what, arguments in steps.items()]
             daemon.terminate()
         print_table([[f"{log.stat().st_size >> 20} MB of scans", "s", "MB"], *rows])
 
