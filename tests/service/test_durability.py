@@ -4,7 +4,6 @@ import asyncio
 import os
 import random
 import resource
-import shutil
 import sqlite3
 import threading
 import time
@@ -19,7 +18,7 @@ from kfdad.positioning.settings import DEFAULT
 from kfdad.service.surveys.keeper import Keeper, explained
 from kfdad.service.surveys.retrain import train_in_child
 from tests.service.surveys import learn, rooms, visits
-from tests.support import FIXTURES
+from tests.support import start_with_stored
 
 
 @pytest.mark.parametrize("damage", [b"", b"PK\x03\x04 and no more", None])
@@ -39,12 +38,7 @@ def test_stopping_in_the_middle_of_training_is_clean(surveyed):
 
 @pytest.mark.parametrize("stored_as", ["store", "site file"])
 def test_format_version_1_opens_whole(daemon, stored_as):
-    if stored_as == "store":
-        daemon.state.mkdir()
-        shutil.copy(FIXTURES / "version-1" / "surveys.sqlite3", daemon.state)
-    daemon.start()
-    if stored_as == "site file":
-        kfdad("import", FIXTURES / "version-1" / "home.kfdad")
+    start_with_stored(daemon, 1, stored_as)
     [site] = manage.ask("list")["sites"]
     assert (site["name"], len(site["visits"]), sum(visit["scans"] for visit in site["visits"])) == ("home", 13, 52)
     assert site["plans"] == {"0": {"x": -0.5, "y": -0.5, "width_m": 15, "turn_deg": 0}}

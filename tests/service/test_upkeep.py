@@ -16,7 +16,7 @@ from kfdad import client, manage
 from kfdad.records import Place, Reading, router_of
 from kfdad.storage.scanlog import write_log
 from tests.positioning.situations import HOTSPOT, replacing, rooms_survey, stand_in, tour, with_hotspot
-from tests.support import FIXTURES
+from tests.support import start_with_stored
 
 MESH = [ap.bssid for ap in FLAT.aps[:4]]
 
@@ -180,12 +180,7 @@ def test_a_point_far_outside_the_site_is_asked_about_first(surveyed):
 
 @pytest.mark.parametrize("stored_as", ["store", "site file"])
 def test_format_version_2_opens_whole(daemon, stored_as):
-    if stored_as == "store":
-        daemon.state.mkdir()
-        shutil.copy(FIXTURES / "version-2" / "surveys.sqlite3", daemon.state)
-    daemon.start()
-    if stored_as == "site file":
-        kfdad("import", FIXTURES / "version-2" / "home.kfdad")
+    start_with_stored(daemon, 2, stored_as)
     [site] = manage.ask("list")["sites"]
     assert (site["name"], len(site["visits"]), site["ignored_names"]) == ("home", 12, ["My phone"])
     assert networks("gone") == set(MESH) and len(networks("adopted")) == 4
